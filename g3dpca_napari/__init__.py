@@ -1,0 +1,56 @@
+"""Generalized 3D-PCA: appearance models from a handful of medical scans.
+
+Names load on first use, so importing the package is quick and never starts Qt or napari.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .errors import InputError as InputError
+
+if TYPE_CHECKING:
+    from .core.ranks import best_ranks as best_ranks
+    from .export.report import report as report
+    from .gui.launch import view as view
+    from .model.apply import apply as apply
+    from .model.experiment import learning_curve as learning_curve
+    from .model.experiment import leave_one_out as leave_one_out
+    from .model.file import load_model as load_model
+    from .model.fitting import fit as fit
+    from .model.model import Model as Model
+    from .samples.synthetic import synthetic_heads as synthetic_heads
+    from .scans.cohort import Cohort as Cohort
+    from .scans.loading import load_cohort as load_cohort
+    from .scans.reading import read_volume as read_volume
+    from .scans.volume import Volume as Volume
+
+_HOMES = {
+    "Cohort": "scans.cohort",
+    "Model": "model.model",
+    "Volume": "scans.volume",
+    "apply": "model.apply",
+    "best_ranks": "core.ranks",
+    "fit": "model.fitting",
+    "learning_curve": "model.experiment",
+    "leave_one_out": "model.experiment",
+    "load_cohort": "scans.loading",
+    "load_model": "model.file",
+    "read_volume": "scans.reading",
+    "report": "export.report",
+    "synthetic_heads": "samples.synthetic",
+    "view": "gui.launch",
+}
+__all__ = ["InputError"]
+__all__ += _HOMES
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("g3dpca-napari")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,1 @@
+"""The dock, the canvas and the jobs behind them."""

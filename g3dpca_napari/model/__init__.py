@@ -1,0 +1,1 @@
+"""A basis with its preparation: fitting, applying, and the model file."""

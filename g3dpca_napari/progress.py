@@ -1,0 +1,45 @@
+"""Long work is a generator that yields progress and returns its result.
+
+The thread worker, the terminal bar and the teaching stepper consume the same generators.
+Cancelling is ceasing to iterate.
+"""
+
+from collections.abc import Callable, Generator
+from contextlib import closing
+from dataclasses import dataclass
+from typing import TypeAlias, TypeVar
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Progress:
+    """`done` of `total` parts of `stage` are finished. A total of 0 means unknown."""
+
+    stage: str
+    done: int = 0
+    total: int = 0
+
+
+Steps: TypeAlias = Generator[Progress, None, T]
+
+
+def finish(steps: Steps[T], watch: Callable[[Progress], object] = lambda _: None) -> T:
+    """Run `steps` to the end and return the result."""
+    with closing(steps):
+        while True:
+            try:
+                watch(next(steps))
+            except StopIteration as stop:
+                return stop.value
+
+
+def reported_as(progress: Progress, steps: Steps[T]) -> Steps[T]:
+    """Run `steps` as one part of a larger job, which can still be cancelled as often."""
+    with closing(steps):
+        while True:
+            try:
+                next(steps)
+            except StopIteration as stop:
+                return stop.value
+            yield progress

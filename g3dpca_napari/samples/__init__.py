@@ -1,0 +1,1 @@
+"""Scans to try the method on: synthetic heads, and a public download."""

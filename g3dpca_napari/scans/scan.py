@@ -1,0 +1,32 @@
+"""A scan as its header describes it, before any voxel is read."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from .volume import Volume
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """One volume that could become a subject. It pickles, so another process can read it."""
+
+    name: str  # short, distinct within its listing, free of DICOM patient details
+    read: Callable[[], Volume]  # raises InputError, naming the file, if the data is damaged
+    shape: tuple[int, ...]  # in RAS order; for DICOM, an estimate until it is read
+    spacing: tuple[float, ...]  # in mm, likewise
+    files: tuple[Path, ...] = ()  # every file that `read` depends on; none for arrays in memory
+    part: str = ""  # whatever else decides what `read` returns, such as the volume's index
+    kind: str = ""  # the contrast, such as "T1w" or "CT"; empty where nothing tells
+    calibrated: bool | None = None  # whether its numbers carry meaning; None where nothing tells
+    unit: str = ""  # of those numbers, such as "HU"
+    person: str = ""  # an opaque key that repeat scans of one person share; empty if unknown
+    frame: bool = False  # one of several volumes of one series, all of which are in the listing
+
+    @classmethod
+    def of(cls, volume: Volume, kind: str = "") -> "Scan":
+        """A scan that is already in memory."""
+        spacing = tuple(np.linalg.norm(volume.affine[:3, :3], axis=0).tolist())
+        return cls(volume.name, lambda: volume, volume.data.shape, spacing, kind=kind)

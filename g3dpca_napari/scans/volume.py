@@ -1,0 +1,17 @@
+"""A 3-D array with its place in space."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Volume:
+    """`data` is float32 with axes x, y, z in RAS order; `affine` maps its indices to RAS mm."""
+
+    data: np.ndarray
+    affine: np.ndarray
+    name: str
+    oriented: bool = True  # False where the file says nothing of left and right
+    nonfinite: int = 0  # voxels that were NaN or infinite, and are now 0
+    padding: float | None = None  # the value that the scanner declares as "not measured"

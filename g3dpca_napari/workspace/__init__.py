@@ -1,0 +1,1 @@
+"""What is loaded, fitted and selected, as evented state with no Qt."""

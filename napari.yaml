@@ -1,0 +1,40 @@
+name: g3dpca-napari
+display_name: G3D-PCA
+visibility: public
+categories: [Dataset, Image Processing, IO, Transformations, Visualization]
+contributions:
+  commands:
+    - id: g3dpca-napari.dock
+      title: Open G3D-PCA
+      python_name: g3dpca_napari.gui.dock:Dock
+    - id: g3dpca-napari.synthetic
+      title: Open 18 synthetic heads
+      python_name: g3dpca_napari.gui.contributions:open_synthetic_heads
+    - id: g3dpca-napari.brains
+      title: Download and open 18 public brains
+      python_name: g3dpca_napari.gui.contributions:open_public_brains
+    - id: g3dpca-napari.read_scan
+      title: Open a medical scan
+      python_name: g3dpca_napari.gui.contributions:scan_reader
+    - id: g3dpca-napari.read_model
+      title: Open a G3D-PCA model
+      python_name: g3dpca_napari.gui.contributions:model_reader
+  widgets:
+    - command: g3dpca-napari.dock
+      display_name: G3D-PCA
+  sample_data:
+    - command: g3dpca-napari.synthetic
+      key: synthetic-heads
+      display_name: 18 synthetic heads
+    - command: g3dpca-napari.brains
+      key: public-brains
+      display_name: 18 real brains (56 MB download)
+  readers:
+    - command: g3dpca-napari.read_scan
+      accepts_directories: true
+      filename_patterns:
+        ["*.nii", "*.nii.gz", "*.hdr", "*.img", "*.hdr.gz", "*.img.gz", "*.mgz", "*.mgh", "*.mnc",
+         "*.mnc.gz", "*.head", "*.brik", "*.brik.gz", "*.nrrd", "*.nhdr", "*.mha", "*.mhd", "*.dcm",
+         "*.ima", "*.tif", "*.tiff", "*.npy"]
+    - command: g3dpca-napari.read_model
+      filename_patterns: ["*.g3dpca"]
