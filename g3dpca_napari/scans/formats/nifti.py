@@ -1,0 +1,161 @@
+"""NIfTI and its relatives, Analyze, MGH and AFNI, through nibabel."""
+
+import bz2
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+import nibabel as nib
+import numpy as np
+from nibabel.brikhead import AFNIImage
+from nibabel.fileholders import FileHolder
+from zlib_ng import gzip_ng
+
+from .header import COLOUR, Header, NotAVolume, Refused, require_bytes, require_grey, spans_space
+from .suffixes import partner, split_suffix
+
+_SLAB_VOXELS = 1 << 18  # inflated, scaled and converted while still in the processor's cache
+_BEST_DEFLATION = 1032  # gzip cannot shrink anything further than this
+_MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # NIfTI's codes for metres and microns
+_LABEL_INTENTS = (1002, 1003)
+_COLOUR_INTENTS = (2003, 2004)
+_CIFTI_INTENTS = range(3000, 3100)
+_PAIRS = {
+    ".hdr": (".img", ".img.gz"),
+    ".hdr.gz": (".img.gz", ".img"),
+    ".head": (".brik", ".brik.gz", ".brik.bz2"),
+}
+
+
+def describe(path: Path) -> Header:
+    """Read the header of `path`, which may be either half of a pair."""
+    files = _files(path)
+    with _opened(files) as image:
+        proxy, shape = image.dataobj, tuple(map(int, image.shape))
+        intent = int(image.header["intent_code"]) if isinstance(image, nib.Nifti1Pair) else 0
+        if intent in _CIFTI_INTENTS:
+            raise NotAVolume(
+                "it is a CIFTI file (a connectivity matrix or surface data), not a volume. "
+                "Choose a 3-D scan."
+            )
+        if intent in _COLOUR_INTENTS:
+            raise NotAVolume(COLOUR)
+        require_grey(proxy.dtype)
+        affine, oriented = _geometry(image, "mat" in files)
+        header = Header(
+            tuple(dict.fromkeys(files.values())),
+            shape[:3],
+            affine,
+            partial(_load, files),
+            count=math.prod(shape[3:]),
+            oriented=oriented,
+            labels=intent in _LABEL_INTENTS,
+        )
+    needed = proxy.offset + math.prod(shape) * proxy.dtype.itemsize
+    if _opener(files["image"]) is not bz2.open:
+        shrink = 1 if _opener(files["image"]) is open else _BEST_DEFLATION
+        require_bytes(files["image"], needed // shrink)
+    return header
+
+
+def _files(path: Path) -> dict[str, Path]:
+    """The files of one image, under nibabel's names for their roles."""
+    suffix = split_suffix(path.name)[1]
+    if headers := [header for header, data in _PAIRS.items() if suffix in data]:
+        return _files(_required_partner(path, headers))
+    if suffix not in _PAIRS:
+        return {"image": path}
+    files = {"header": path, "image": _required_partner(path, _PAIRS[suffix])}
+    if matrix := partner(path, [".mat"]):  # where SPM keeps an Analyze file's orientation
+        files["mat"] = matrix
+    return files
+
+
+def _required_partner(path: Path, suffixes: Sequence[str]) -> Path:
+    if found := partner(path, suffixes):
+        return found
+    missing = split_suffix(path.name)[0] + suffixes[0]
+    raise Refused(f"its other half, {missing}, is missing. Put the two files in one folder.")
+
+
+def _opener(path: Path) -> Any:
+    # zlib-ng inflates scans about six times faster than the standard library.
+    openers = {".gz": gzip_ng.open, ".mgz": gzip_ng.open, ".bz2": bz2.open}
+    return openers.get(path.suffix.lower(), open)
+
+
+@contextmanager
+def _opened(files: dict[str, Path]) -> Iterator[Any]:
+    with ExitStack() as stack:
+        streams = {
+            role: stack.enter_context(_opener(path)(path, "rb")) for role, path in files.items()
+        }
+        role = "header" if "header" in files else "image"
+        image_class = _image_class(split_suffix(files[role].name)[1], streams[role])
+        holders = {role: FileHolder(fileobj=stream) for role, stream in streams.items()}
+        if image_class is nib.Spm2AnalyzeImage and "mat" not in files:
+            image_class = _AnalyzeAlone
+        yield image_class.from_file_map(holders, mmap=False)
+
+
+class _AnalyzeAlone(nib.AnalyzeImage):
+    """Analyze with SPM's scaling and origin, but no `.mat` file."""
+
+    header_class = nib.Spm2AnalyzeHeader
+
+
+def _image_class(suffix: str, stream: IO[bytes]) -> Any:
+    if suffix == ".head":
+        return AFNIImage
+    if suffix.startswith(".mg"):
+        return nib.MGHImage
+    candidates: tuple[Any, ...] = (nib.Nifti1Image, nib.Nifti2Image)
+    if suffix in _PAIRS:
+        candidates = (nib.Nifti1Pair, nib.Nifti2Pair, nib.Spm2AnalyzeImage)
+    start = stream.read(nib.Nifti2Header.sizeof_hdr)
+    stream.seek(0)
+    for candidate in candidates:
+        if candidate.header_class.may_contain_header(start):
+            return candidate
+    raise Refused(
+        "it has no NIfTI or Analyze header, so it is damaged or is not what its name says. "
+        "Copy or export it again."
+    )
+
+
+def _geometry(image: Any, has_matrix: bool) -> tuple[np.ndarray, bool]:
+    """The affine in mm, and whether it can be trusted for left and right."""
+    header = image.header
+    if isinstance(image, nib.MGHImage | AFNIImage):
+        return np.array(image.affine, float), True
+    if not isinstance(image, nib.Nifti1Pair):
+        return np.array(image.affine, float), has_matrix
+    mm = _MM_PER_UNIT.get(int(header["xyzt_units"]) & 7, 1.0)
+    to_mm = np.diag([mm, mm, mm, 1.0])
+    for form in (header.get_sform, header.get_qform):
+        affine, code = form(coded=True)
+        if code and spans_space(affine):
+            return to_mm @ affine, True
+    return to_mm @ header.get_base_affine(), False
+
+
+def _load(
+    files: dict[str, Path], indices: Sequence[int]
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    with _opened(files) as image:
+        affine, _ = _geometry(image, "mat" in files)
+        nx, ny, nz, *rest = map(int, image.shape)
+        step = max(1, _SLAB_VOXELS // (nx * ny))
+        for index in indices:
+            frame = tuple(map(int, np.unravel_index(index, rest, order="F"))) if rest else ()
+            data = np.empty((nx, ny, nz), np.float32, order="F")
+            for z in range(0, nz, step):
+                slab = (slice(None), slice(None), slice(z, min(z + step, nz)))
+                data[slab] = image.dataobj[slab + frame]
+            yield data, affine
+        # A compressed file's checksum is only tested at its end.
+        while _opener(files["image"]) is not open and image.dataobj.file_like.read(1 << 20):
+            pass

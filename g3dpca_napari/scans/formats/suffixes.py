@@ -1,0 +1,27 @@
+"""File endings, in any case and with compression counted as part of them."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+_SUFFIX = re.compile(r"(\.ome(?=\.tif))?\.[^.]*(\.gz|\.bz2)?$", re.IGNORECASE)
+
+
+def split_suffix(name: str) -> tuple[str, str]:
+    """Split "Scan.NII.GZ" into "Scan" and ".nii.gz"."""
+    match = _SUFFIX.search(name)
+    return (name[: match.start()], match[0].lower()) if match else (name, "")
+
+
+def partner(path: Path, suffixes: Iterable[str]) -> Path | None:
+    """The file beside `path` with the same stem and the first of `suffixes` that exists."""
+    stem = split_suffix(path.name)[0]
+    for suffix in suffixes:
+        for spelling in (
+            suffix,
+            suffix.upper(),
+            suffix.upper().replace(".GZ", ".gz").replace(".BZ2", ".bz2"),
+        ):
+            if (candidate := path.with_name(stem + spelling)).is_file():
+                return candidate
+    return None
