@@ -1,0 +1,67 @@
+"""Algorithm 1 of Xu and Chen. The passes that it calls hold all the tuning."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..parallel import blas_shared_by
+from ..progress import Progress, Steps
+from .eigen import leading_eigenvectors
+from .passes import Start, starting_scatters, subtract_mean
+from .projections import Projections
+from .stack import Stack
+from .tensor import Factors, Ranks
+
+TOLERANCE = 1e-3  # stop once a sweep lowers the cost by less than this share
+MAX_SWEEPS = 50
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimate(Progress):
+    """The factors after a step. It is yielded as progress, so a lesson can watch a real fit."""
+
+    sweep: int  # 0 for the starting bases
+    axis: int | None  # whose factor has just changed
+    factors: Factors = field(compare=False, repr=False)
+    passes: Projections = field(compare=False, repr=False)
+
+
+def algorithm_1(
+    stack: Stack, ranks: Ranks, subjects: tuple[int, ...] | None = None, seed: int | None = None
+) -> Steps[Estimate]:
+    """Fit `subjects`, by default all. A `seed` starts from random bases instead of step 1's."""
+    with blas_shared_by(stack.workers):
+        centred = yield from subtract_mean(stack, subjects)
+        start = yield from starting_scatters(centred)
+        return (yield from sweep_from(start, ranks, seed))
+
+
+def sweep_from(start: Start, ranks: Ranks, seed: int | None = None) -> Steps[Estimate]:
+    passes = Projections(start)
+
+    # Step 1: for each axis, the leading eigenvectors of Σ Aᵢ₍ₙ₎Aᵢ₍ₙ₎ᵀ.
+    factors = start.factors(ranks) if seed is None else _random_factors(start, ranks, seed)
+    estimate = Estimate("Starting bases", sweep=0, axis=None, factors=(*factors,), passes=passes)
+    yield estimate
+    cost = yield from passes.cost(factors)
+
+    for sweep in range(1, MAX_SWEEPS + 1):
+        # Step 2: U, then V, then W, each from the subjects projected on the latest other two.
+        stage = f"Sweep {sweep}"
+        for axis, rank in enumerate(ranks):
+            scatter = yield from passes.scatter(axis, factors, stage)
+            factors[axis] = leading_eigenvectors(rank, scatter, start.scatters[axis])
+            estimate = Estimate(stage, sweep=sweep, axis=axis, factors=(*factors,), passes=passes)
+            yield estimate
+
+        # Step 3: stop when a sweep no longer changes the cost.
+        previous, cost = cost, (yield from passes.cost(factors))
+        if previous - cost <= TOLERANCE * previous:
+            break
+    return estimate
+
+
+def _random_factors(start: Start, ranks: Ranks, seed: int) -> list[np.ndarray]:
+    random = np.random.default_rng(seed)
+    sizes = zip(start.centred.mean.shape, ranks, strict=True)
+    return [np.linalg.qr(random.standard_normal(size)).Q for size in sizes]

@@ -1,0 +1,67 @@
+"""A mean and one complete orthonormal basis an axis, cut at some ranks."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import prod
+
+import numpy as np
+
+from ..errors import InputError
+from .tensor import Ranks, centre, expand, project, single
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    mean: np.ndarray
+    bases: tuple[np.ndarray, ...]  # square; their first columns are the factors
+    ranks: Ranks
+
+    def __post_init__(self) -> None:
+        for array in (self.mean, *self.bases):
+            array.flags.writeable = False
+
+    @cached_property
+    def factors(self) -> tuple[np.ndarray, ...]:
+        """U, V and W, each with as many orthonormal columns as its rank."""
+        factors = single([each[:, :n] for each, n in zip(self.bases, self.ranks, strict=True)])
+        for factor in factors:
+            factor.flags.writeable = False
+        return factors
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.mean.shape
+
+    @property
+    def coefficients(self) -> int:
+        """How many numbers describe one subject."""
+        return prod(self.ranks)
+
+    def cut(self, ranks: Ranks) -> "Basis":
+        """The same bases at other ranks: near a refit, and instant."""
+        return Basis(self.mean, self.bases, ranks)
+
+    def transform(self, volume: np.ndarray) -> np.ndarray:
+        """The core of a volume on this grid."""
+        return project(centre(_checked(volume, self.shape, "volume"), self.mean), self.factors)
+
+    def inverse_transform(self, core: np.ndarray) -> np.ndarray:
+        """The volume that a core describes, with the mean added back."""
+        order = "F" if self.mean.flags.f_contiguous else "C"
+        core = np.asarray(_checked(core, self.ranks, "core"), np.float32, order=order)
+        volume = expand(core, self.factors).astype(self.mean.dtype, copy=False)
+        volume += self.mean
+        return volume
+
+    def reconstruct(self, volume: np.ndarray) -> np.ndarray:
+        """The nearest volume that these factors can describe."""
+        return self.inverse_transform(self.transform(volume))
+
+
+def _checked(values: np.ndarray, shape: tuple[int, ...], what: str) -> np.ndarray:
+    array = np.asarray(values)
+    if array.shape != shape:
+        raise InputError(f"The {what} has shape {array.shape}, but this model takes {shape}.")
+    if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
+        raise InputError(f"The {what} must hold finite real numbers: no NaN and no infinity.")
+    return array

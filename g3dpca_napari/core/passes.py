@@ -1,0 +1,181 @@
+"""The sums over subjects that start a fit or measure it.
+
+Nothing here holds a centred copy of the stack. Margins where all subjects agree are skipped.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import InputError
+from ..parallel import map_in_threads
+from ..progress import Steps
+from .eigen import SINGLE_NOISE, Scatter, leading_eigenvectors
+from .stack import Arrays, Stack
+from .tensor import (
+    Factors,
+    Ranks,
+    centre,
+    gram,
+    project,
+    single,
+    squared_error,
+)
+
+Box = tuple[slice, ...]
+
+# A fold that keeps less of the scatter than this is summed afresh: a downdate would be rounding.
+LEAST_KEPT_BY_DOWNDATE = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Centred:
+    """Some subjects of a stack, with their mean."""
+
+    stack: Stack
+    subjects: tuple[int, ...]
+    mean: np.ndarray
+    box: Box  # outside it, every subject equals the mean
+
+    def padded(self, matrix: np.ndarray, axis: int) -> np.ndarray:
+        """A matrix over the box's extent along `axis`, as one over the whole axis."""
+        whole = np.zeros((self.mean.shape[axis],) * 2)
+        whole[self.box[axis], self.box[axis]] = matrix
+        return whole
+
+    def scatter(self, matrix: np.ndarray, axis: int) -> Scatter:
+        fibres = self.mean.size // self.mean.shape[axis]
+        return Scatter(matrix, (len(self.subjects) - 1) * fibres)
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    """Step 1's matrices Σ Aᵢ₍ₙ₎Aᵢ₍ₙ₎ᵀ, one an axis."""
+
+    centred: Centred
+    scatters: tuple[Scatter, ...]
+    energies: np.ndarray | None  # each subject's ‖Aᵢ‖², where a pass has given it
+
+    @property
+    def energy(self) -> float:
+        return float(self.scatters[0].matrix.trace())
+
+    def factors(self, ranks: Ranks, known: Factors | None = None) -> list[np.ndarray]:
+        """Each axis's leading eigenvectors, after any columns that are `known`."""
+
+        def solve(axis: int) -> np.ndarray:
+            first = None if known is None else known[axis]
+            return leading_eigenvectors(ranks[axis], self.scatters[axis], known=first)
+
+        return list(map_in_threads(solve, range(len(ranks)), self.centred.stack.workers))
+
+
+def subtract_mean(stack: Stack, subjects: Sequence[int] | None = None) -> Steps[Centred]:
+    subjects = tuple(range(len(stack)) if subjects is None else subjects)
+    (first,) = stack.map(lambda _, volume: volume, subjects[:1])
+    numbers = np.uint8 if stack.dtype == bool else stack.dtype
+    total, varies = yield from stack.sum(
+        "Taking the mean",
+        lambda _, volume: (volume.astype(numbers, copy=False), volume != first),
+        subjects,
+    )
+    if not np.isfinite(total.sum()):
+        counts = stack.map(lambda _, volume: np.count_nonzero(~np.isfinite(volume)), subjects)
+        count, subject = max(zip(counts, subjects, strict=True))
+        raise InputError(
+            f"Volume {stack.names[subject]} holds {count} NaN or infinite values, but all must be "
+            "finite. Replace them, for example with numpy.nan_to_num."
+        )
+    mean = np.empty_like(total, np.result_type(stack.dtype, np.float32))
+    np.divide(total, len(subjects), out=mean, casting="unsafe")
+    mean.flags.writeable = False
+    return Centred(stack, subjects, mean, _box_around(varies))
+
+
+def _box_around(mask: np.ndarray) -> Box:
+    box = []
+    for axis in range(mask.ndim):
+        (inside,) = mask.any(axis=tuple(set(range(mask.ndim)) - {axis})).nonzero()
+        box.append(slice(int(inside[0]), int(inside[-1]) + 1) if inside.size else slice(0, 1))
+    return tuple(box)
+
+
+def _grams(volume: np.ndarray) -> Arrays:
+    return tuple(gram(volume, axis) for axis in range(volume.ndim))
+
+
+def starting_scatters(centred: Centred) -> Steps[Start]:
+    box, mean, count = centred.box, centred.mean[centred.box], len(centred.stack)
+
+    def grams(subject: int, volume: np.ndarray) -> Arrays:
+        with np.errstate(over="ignore", invalid="ignore"):
+            matrices = _grams(centre(volume[box], mean))
+        energies = np.zeros(count)
+        energies[subject] = matrices[0].trace(dtype=np.float64)
+        return energies, *matrices
+
+    energies, *sums = yield from centred.stack.sum("Starting bases", grams, centred.subjects)
+    if not all(np.isfinite(matrix).all() for matrix in sums):
+        raise InputError("The volumes differ by more than float32 can square. Scale them down.")
+    scatters = (centred.scatter(centred.padded(each, n), n) for n, each in enumerate(sums))
+    return Start(centred, tuple(scatters), energies[list(centred.subjects)])
+
+
+def start_without(start: Start, held_out: Sequence[int]) -> Steps[Start]:
+    """The start of the other subjects, by taking the held-out ones off the mean and the sums."""
+    whole = start.centred
+    box, mean = whole.box, whole.mean[whole.box]
+    subjects = tuple(i for i in whole.subjects if i not in held_out)
+
+    def parts(_: int, volume: np.ndarray) -> Arrays:
+        difference = centre(volume[box], mean)
+        return difference, *_grams(difference)
+
+    pull, *removed = yield from whole.stack.sum("Holding out", parts, held_out)
+    shifts = removed if len(held_out) == 1 else _grams(pull)
+    matrices = [
+        scatter.matrix - whole.padded(own + shift / len(subjects), axis)
+        for axis, (scatter, own, shift) in enumerate(
+            zip(start.scatters, removed, shifts, strict=True)
+        )
+    ]
+    kept = matrices[0].trace() / start.energy if start.energy else 0
+    if kept < LEAST_KEPT_BY_DOWNDATE:
+        return (yield from starting_scatters((yield from subtract_mean(whole.stack, subjects))))
+    fold_mean = whole.mean.copy(order="K")
+    fold_mean[box] -= pull / len(subjects)
+    fold = Centred(whole.stack, subjects, fold_mean, box)
+    scatters = (
+        Scatter(matrix, fold.scatter(matrix, axis).most, SINGLE_NOISE / kept)
+        for axis, matrix in enumerate(matrices)
+    )
+    return Start(fold, tuple(scatters), None)
+
+
+def core_energies(centred: Centred, bases: Factors) -> Steps[np.ndarray]:
+    """Each entry of the complete core, squared and summed over subjects.
+
+    Trailing entries that are zero for every subject are left off.
+    """
+    box, mean = centred.box, centred.mean[centred.box]
+    inside = [basis[rows] for basis, rows in zip(bases, box, strict=True)]
+    factors = single([each[:, : each.any(axis=0).nonzero()[0][-1] + 1] for each in inside])
+
+    def squares(_: int, volume: np.ndarray) -> Arrays:
+        core = project(centre(volume[box], mean), factors)
+        return (np.square(core, out=core),)
+
+    (total,) = yield from centred.stack.sum("Measuring every rank", squares, centred.subjects)
+    return total
+
+
+def subject_errors(
+    centred: Centred, factors: Factors, subjects: Sequence[int]
+) -> Steps[np.ndarray]:
+    """‖Aᵢ − Âᵢ‖² for any subjects of the stack, in the training set or not."""
+    mean, rounded = centred.mean, single(factors)
+    errors = yield from centred.stack.gather(
+        "Measuring errors", lambda _, volume: squared_error(centre(volume, mean), rounded), subjects
+    )
+    return np.array(errors)

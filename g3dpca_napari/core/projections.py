@@ -1,0 +1,131 @@
+"""The sums over subjects in a sweep, and the tuning that makes them fast."""
+
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+
+from ..progress import Steps
+from .eigen import DOUBLE_NOISE, SINGLE_NOISE, Scatter
+from .passes import Start, subject_errors
+from .stack import Arrays
+from .tensor import NEARLY_EXACT, Factors, centre, gram, multiply, multiply_along, single
+
+
+def _same(some: Factors, others: Factors, but: int = -1) -> bool:
+    return all(a is b for axis, (a, b) in enumerate(zip(some, others, strict=True)) if axis != but)
+
+
+@dataclass(frozen=True, eq=False)
+class _Projection:
+    axis: int
+    factors: Factors
+    scatter: Scatter
+    grams: list[np.ndarray]  # each subject's own, where they are small enough to keep
+
+
+class Projections:
+    """Step 2's passes for one fit. It remembers what the next step can use again."""
+
+    def __init__(self, start: Start) -> None:
+        self.start = start
+        self._latest: _Projection | None = None
+        self._measured: tuple[Factors, np.ndarray] | None = None
+        # Subjects multiplied along one axis, which serve every step until that factor changes.
+        self._partials: dict[int, np.ndarray] = {}
+        self._partial_factor: tuple[int, np.ndarray] | None = None
+        self._precise = False
+
+    def scatter(self, axis: int, factors: Factors, stage: str) -> Steps[Scatter]:
+        """Σ Cᵢ₍ₙ₎Cᵢ₍ₙ₎ᵀ, where Cᵢ is Aᵢ projected on every factor but that of `axis`."""
+        latest = self._latest
+        if latest is None or latest.axis != axis or not _same(factors, latest.factors, axis):
+            latest = self._latest = yield from self._project(axis, tuple(factors), stage)
+        return latest.scatter
+
+    def cost(self, factors: Factors) -> Steps[float]:
+        """S = Σ‖Aᵢ‖² − Σ‖Bᵢ‖², read off step 2's matrix at no further cost."""
+        axis = self._latest.axis if self._latest else 0
+        scatter = yield from self.scatter(axis, factors, "Sweep 1")
+        cost = self.start.energy - _kept(scatter.matrix, factors[axis])
+        if cost >= NEARLY_EXACT * self.start.energy:
+            return cost
+        if not self._precise:
+            self._precise, self._latest = True, None
+        return float((yield from self.errors(factors)).sum())
+
+    def errors(self, factors: Factors) -> Steps[np.ndarray]:
+        """Each subject's share of the cost."""
+        centred, latest, energies = self.start.centred, self._latest, self.start.energies
+        if all(_lossless(factor) for factor in factors):
+            return np.zeros(len(centred.subjects))
+        usable = latest and latest.grams and _same(factors, latest.factors, latest.axis)
+        if latest and usable and energies is not None and not self._precise:
+            factor = factors[latest.axis][centred.box[latest.axis]]
+            return np.maximum(energies - [_kept(each, factor) for each in latest.grams], 0)
+        if self._measured is None or not _same(factors, self._measured[0]):
+            errors = yield from subject_errors(centred, factors, centred.subjects)
+            self._measured = tuple(factors), errors
+        return self._measured[1]
+
+    def _project(self, axis: int, factors: Factors, stage: str) -> Steps[_Projection]:
+        centred, stack = self.start.centred, self.start.centred.stack
+        box, mean = centred.box, centred.mean[centred.box]
+        # A complete factor only rotates its axis, which no other axis's Gram matrix can see.
+        others = [n for n, factor in enumerate(factors) if n != axis and not _lossless(factor)]
+        matrices = dict(zip(others, single([factors[n][box[n]].T for n in others]), strict=True))
+        first, worth_keeping = self._plan_partials(axis, factors, matrices)
+        partials, precision = self._partials, np.float64 if self._precise else np.float32
+        rest = {n: matrix for n, matrix in matrices.items() if n != first}
+        grams: dict[int, np.ndarray] = {}
+        keep_grams = len(centred.subjects) * 4 * mean.shape[axis] ** 2 * 8 <= stack.spare_bytes
+
+        def projected_gram(subject: int, volume: np.ndarray) -> Arrays:
+            partial = partials.get(subject)
+            if partial is None:
+                partial = centre(volume[box], mean)
+                if subject not in worth_keeping:
+                    return finished(subject, multiply_along(partial, matrices))
+                partial = partials[subject] = multiply(partial, matrices[first], first)
+            return finished(subject, multiply_along(partial, rest))
+
+        def finished(subject: int, projected: np.ndarray) -> Arrays:
+            matrix = gram(projected.astype(precision, copy=False), axis)
+            if keep_grams:
+                grams[subject] = matrix
+            return (matrix,)
+
+        (total,) = yield from stack.sum(stage, projected_gram, centred.subjects)
+        fibres = prod(factor.shape[1] for n, factor in enumerate(factors) if n != axis)
+        scatter = Scatter(
+            centred.padded(total, axis),
+            most=(len(centred.subjects) - 1) * fibres,
+            noise=DOUBLE_NOISE if self._precise else SINGLE_NOISE,
+        )
+        return _Projection(axis, factors, scatter, [grams[i] for i in centred.subjects if grams])
+
+    def _plan_partials(
+        self, axis: int, factors: Factors, matrices: dict[int, np.ndarray]
+    ) -> tuple[int, frozenset[int]]:
+        """The axis that kept partial products lie along, and the subjects to keep them for now."""
+        if self._partial_factor:
+            along, factor = self._partial_factor
+            if along != axis and factors[along] is factor:
+                return along, frozenset()
+        along = (axis - 1) % len(factors)  # the newest factor lasts longest
+        self._partials, self._partial_factor = {}, None
+        if along not in matrices:
+            return along, frozenset()
+        self._partial_factor = along, factors[along]
+        centred = self.start.centred
+        rank, length = matrices[along].shape
+        size = 4 * centred.mean[centred.box].size * rank // length
+        return along, frozenset(centred.subjects[: centred.stack.spare_bytes // size])
+
+
+def _lossless(factor: np.ndarray) -> bool:
+    return factor.shape[0] == factor.shape[1]
+
+
+def _kept(matrix: np.ndarray, factor: np.ndarray) -> float:
+    return float(np.vdot(factor, matrix @ factor))

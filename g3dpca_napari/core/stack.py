@@ -1,0 +1,141 @@
+"""Equal-shaped volumes, and what runs a pass over them on this machine."""
+
+import sys
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from math import prod
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..errors import InputError
+from ..parallel import CORES, map_in_threads
+from ..progress import Progress, Steps
+
+T = TypeVar("T")
+PerVolume = Callable[[int, np.ndarray], T]
+Arrays = tuple[np.ndarray, ...]
+
+THREADED_VOXELS = 100_000  # smaller volumes spend more on threads than they gain
+VOXELS_IN_FLIGHT = 128_000_000  # over all threads; beyond it, BLAS gets the cores instead
+SLAB_VOXELS = 4_000_000  # over all subjects
+SPARE_VOLUMES = 4
+MAX_SPARE_BYTES = 300_000_000
+MAX_AXIS = 8192  # an axis's eigenproblem grows with the cube of its length
+
+
+class Stack:
+    """Runs passes in threads, over volumes in memory or mapped from disk as they are needed."""
+
+    def __init__(
+        self,
+        volumes: Sequence[Any],
+        shape: tuple[int, ...],
+        dtype: np.dtype,
+        names: Sequence[Hashable] | None = None,
+        persons: Sequence[Hashable] | None = None,
+    ) -> None:
+        self.volumes, self.shape, self.dtype = volumes, shape, dtype
+        self.names = tuple(range(len(volumes)) if names is None else names)
+        self.persons = tuple(range(len(volumes)) if persons is None else persons)
+        self.voxels = prod(shape)
+        self.spare_bytes = min(SPARE_VOLUMES * 4 * self.voxels, MAX_SPARE_BYTES)
+        most = min(CORES, max(2, len(volumes) // 8), max(1, VOXELS_IN_FLIGHT // self.voxels))
+        self.workers = most if self.voxels >= THREADED_VOXELS else 1
+
+    def __len__(self) -> int:
+        return len(self.volumes)
+
+    def map(self, function: PerVolume[T], subjects: Sequence[int]) -> Iterator[T]:
+        """`function(subject, volume)` for each subject, in order."""
+        workers = min(self.workers, len(subjects))
+        return map_in_threads(lambda i: function(i, self.volumes[i]), subjects, workers)
+
+    def sum(
+        self, stage: str, function: PerVolume[Arrays], subjects: Sequence[int]
+    ) -> Steps[Arrays]:
+        """The sum of each array that `function` returns, always in the same order."""
+        totals = None
+        for done, parts in enumerate(self.map(function, subjects), 1):
+            totals = add_into(totals, parts)
+            yield Progress(stage, done, len(subjects))
+        assert totals is not None
+        return totals
+
+    def gather(self, stage: str, function: PerVolume[T], subjects: Sequence[int]) -> Steps[list[T]]:
+        """The results of `function`, which must be small."""
+        results = []
+        for result in self.map(function, subjects):
+            results.append(result)
+            yield Progress(stage, len(results), len(subjects))
+        return results
+
+    def slabs(self) -> list[tuple[Any, ...]]:
+        """Cuts along the last axis, each small enough to hold for every subject at once."""
+        length = self.shape[-1]
+        step = max(1, SLAB_VOXELS * length // (self.voxels * len(self)))
+        return [(..., slice(start, start + step)) for start in range(0, length, step)]
+
+    def map_slabs(self, function: Callable[[tuple[Any, ...], Arrays], T]) -> Iterator[T]:
+        """`function(slab, every subject's part of it)` for each slab."""
+        return map_in_threads(
+            lambda slab: function(slab, tuple(volume[slab] for volume in self.volumes)),
+            self.slabs(),
+            self.workers,
+        )
+
+
+def add_into(totals: Arrays | None, parts: Arrays) -> Arrays:
+    """Add numbers in float64, and truth values by "or"."""
+    if totals is None:
+        return tuple(np.array(part, bool if part.dtype == bool else np.float64) for part in parts)
+    for total, part in zip(totals, parts, strict=True):
+        total += part
+    return totals
+
+
+def as_stack(source: Any) -> Stack:
+    """Check a cohort, an array of volumes or a list of them, copying none."""
+    if isinstance(source, Stack):
+        return source
+    if isinstance(source, str | bytes) or not hasattr(source, "__len__"):
+        raise InputError(
+            f"Expected a cohort, an array or a list of arrays, but got {type(source).__name__}. "
+            "Read files with load_cohort first."
+        )
+    if getattr(source, "ndim", 3) < 3:
+        raise InputError(
+            f"An array of shape {source.shape} is not a stack of volumes (M, x, y, z)."
+        )
+    if len(source) < 2:
+        raise InputError(
+            f"A model needs at least 2 volumes, but got {len(source)}. Add more scans."
+        )
+    if hasattr(source, "persons"):
+        return Stack(source, source.shape, np.dtype(np.float32), source.names, source.persons)
+    if "dask.array" in sys.modules and isinstance(source, sys.modules["dask.array"].Array):
+        from .cluster import ClusterStack
+
+        _check_volume(source.shape[1:], source.dtype, 0)
+        return ClusterStack.of_array(source)
+    volumes = [np.asarray(volume) for volume in source]
+    for index, volume in enumerate(volumes):
+        _check_volume(volume.shape, volume.dtype, index)
+        if volume.shape != volumes[0].shape:
+            raise InputError(
+                f"Volume {index} has shape {volume.shape}, but volume 0 has {volumes[0].shape}. "
+                "Put them on one grid with load_cohort."
+            )
+    return Stack(volumes, volumes[0].shape, np.result_type(*{each.dtype for each in volumes}))
+
+
+def _check_volume(shape: tuple[int, ...], dtype: np.dtype, index: int) -> None:
+    if dtype.kind not in "biuf":
+        raise InputError(
+            f"Volume {index} holds {dtype} values, not real numbers. Pass arrays, "
+            "or a cohort from load_cohort."
+        )
+    if len(shape) < 2 or not 1 <= min(shape) <= max(shape) <= MAX_AXIS:
+        raise InputError(
+            f"Volume {index} has shape {shape}, but needs at least 2 axes, "
+            f"each 1 to {MAX_AXIS} voxels long."
+        )

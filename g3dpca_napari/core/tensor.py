@@ -1,0 +1,92 @@
+"""Products along one axis of a volume, each a BLAS call on a reshaped view."""
+
+from collections.abc import Sequence
+from math import prod
+
+import numpy as np
+
+Ranks = tuple[int, ...]
+Factors = Sequence[np.ndarray]
+
+# Below this share of the energy, "all minus kept" has lost too many of float32's digits.
+NEARLY_EXACT = 1e-3
+
+
+def _first_axis_is_fastest(volume: np.ndarray) -> bool:
+    return volume.flags.f_contiguous and not volume.flags.c_contiguous
+
+
+def _around(volume: np.ndarray, axis: int) -> np.ndarray:
+    """The volume as (axes before, `axis`, axes after)."""
+    shape = volume.shape
+    return volume.reshape(prod(shape[:axis]), shape[axis], prod(shape[axis + 1 :]))
+
+
+def multiply(volume: np.ndarray, matrix: np.ndarray, axis: int) -> np.ndarray:
+    """The product `volume ×ₙ matrix`, in the volume's memory order."""
+    if _first_axis_is_fastest(volume):
+        return multiply(volume.T, matrix, volume.ndim - 1 - axis).T
+    blocks = _around(volume, axis)
+    product = blocks[:, :, 0] @ matrix.T if blocks.shape[2] == 1 else matrix @ blocks
+    return product.reshape(*volume.shape[:axis], len(matrix), *volume.shape[axis + 1 :])
+
+
+def multiply_along(volume: np.ndarray, matrices: dict[int, np.ndarray]) -> np.ndarray:
+    """Multiply along several axes, in the order that takes the fewest operations."""
+
+    def shrinkage(axis: int) -> float:
+        rows, columns = matrices[axis].shape
+        return 1 / max(columns, 1) - 1 / max(rows, 1)
+
+    for axis in sorted(matrices, key=shrinkage):
+        volume = multiply(volume, matrices[axis], axis)
+    return volume
+
+
+def project(volume: np.ndarray, factors: Factors) -> np.ndarray:
+    """The core B = A ×₁ Uᵀ ×₂ Vᵀ ×₃ Wᵀ."""
+    return multiply_along(volume, {axis: factor.T for axis, factor in enumerate(factors)})
+
+
+def expand(core: np.ndarray, factors: Factors) -> np.ndarray:
+    """The volume Â = B ×₁ U ×₂ V ×₃ W."""
+    return multiply_along(core, dict(enumerate(factors)))
+
+
+def unfold(volume: np.ndarray, axis: int) -> np.ndarray:
+    """The matrix whose columns are the volume's fibres along `axis`, in memory's order."""
+    if _first_axis_is_fastest(volume):
+        return unfold(volume.T, volume.ndim - 1 - axis)
+    return _around(volume, axis).transpose(1, 0, 2).reshape(volume.shape[axis], -1)
+
+
+def gram(volume: np.ndarray, axis: int) -> np.ndarray:
+    """A₍ₙ₎A₍ₙ₎ᵀ. numpy sees that the two are one array, and computes half."""
+    fibres = unfold(volume, axis)
+    return fibres @ fibres.T
+
+
+def energy(volume: np.ndarray) -> float:
+    """The sum of squares: short runs in the volume's own type, their total in float64."""
+    fastest = int(np.argmin(np.where(np.array(volume.shape) > 1, volume.strides, np.inf)))
+    return float(np.vecdot(volume, volume, axis=fastest).sum(dtype=np.float64))
+
+
+def centre(volume: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """`volume - mean` in float32, rounded only after a large offset has gone."""
+    return np.subtract(volume, mean, out=np.empty_like(mean, np.float32), casting="unsafe")
+
+
+def squared_error(centred: np.ndarray, factors: Factors, core: np.ndarray | None = None) -> float:
+    """‖A − Â‖² for one centred volume, whose core the caller may have already."""
+    core = project(centred, factors) if core is None else core
+    whole = energy(centred)
+    error = whole - energy(core)
+    if error < NEARLY_EXACT * whole:
+        return energy(centred - expand(core, factors))
+    return error
+
+
+def single(factors: Factors) -> tuple[np.ndarray, ...]:
+    """The factors in float32, in which products run twice as fast."""
+    return tuple(np.ascontiguousarray(factor, np.float32) for factor in factors)

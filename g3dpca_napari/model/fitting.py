@@ -1,0 +1,69 @@
+"""From volumes to a model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import sqrt
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..core.algorithm import algorithm_1
+from ..core.passes import Centred
+from ..core.ranks import checked_ranks
+from ..core.stack import Stack, as_stack
+from ..core.tensor import single
+from ..parallel import blas_shared_by
+from ..progress import Steps, finish
+from .model import Model
+
+if TYPE_CHECKING:
+    from ..scans.preparation import Preparation
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A model with the subjects that trained it, which the model itself never holds."""
+
+    model: Model
+    training: Centred
+
+
+def fit(volumes: Any, ranks: Sequence[int]) -> Model:
+    """Fit G3D-PCA to a cohort, an (M, x, y, z) array or a list of arrays, as they are."""
+    preparation = getattr(volumes, "preparation", None)
+    return finish(fit_steps(as_stack(volumes), ranks, preparation)).model
+
+
+def fit_steps(
+    stack: Stack,
+    ranks: Sequence[int],
+    preparation: "Preparation | None",
+    subjects: tuple[int, ...] | None = None,
+) -> Steps[Fit]:
+    ranks = checked_ranks(ranks, stack.shape)
+    with blas_shared_by(stack.workers):
+        estimate = yield from algorithm_1(stack, ranks, subjects)
+        start = estimate.passes.start
+        errors = (yield from estimate.passes.errors(estimate.factors)) / stack.voxels
+        matches = None if preparation is None else (yield from _matches(start.centred))
+        bases = single(start.factors(stack.shape, known=estimate.factors))
+    model = Model(
+        start.centred.mean,
+        bases,
+        ranks,
+        rmse=sqrt(errors.mean()),
+        error_range=(sqrt(errors.min()), sqrt(errors.max())),
+        match_range=matches,
+        preparation=preparation,
+    )
+    return Fit(model, start.centred)
+
+
+def _matches(centred: Centred) -> Steps[tuple[float, float]]:
+    from ..scans.alignment import match_to
+
+    mean = centred.mean
+    matches = yield from centred.stack.gather(
+        "Matching the mean", lambda _, volume: match_to(volume, mean), centred.subjects
+    )
+    return float(np.min(matches)), float(np.max(matches))
