@@ -104,11 +104,11 @@ def as_stack(source: Any) -> Stack:
         )
     if getattr(source, "ndim", 3) < 3:
         raise InputError(
-            f"An array of shape {source.shape} is not a stack of volumes (M, x, y, z)."
+            f"An array of shape {source.shape} is no stack of volumes (M, x, y, z)."
         )
     if len(source) < 2:
         raise InputError(
-            f"A model needs at least 2 volumes, but got {len(source)}. Add more scans."
+            f"A model needs at least 2 volumes, but got {len(source)}. Add scans."
         )
     if hasattr(source, "persons"):
         return Stack(source, source.shape, np.dtype(np.float32), source.names, source.persons)
