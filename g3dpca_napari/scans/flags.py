@@ -1,0 +1,88 @@
+"""Which scans are doubtful, and why."""
+
+import statistics
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from .alignment import fisher
+from .placing import Placed
+from .preparation import Preparation
+
+NO_MATCH = 0.2  # noise reaches about this much once it is registered
+SHORT = 0.7  # of the typical scan's coverage or length
+FEW = 4  # fewer matches than this give no measure of their spread
+
+
+def is_far_below(match: float, others: Sequence[float]) -> bool:
+    """Whether `match` is a failure beside `others`. Good hippocampi match worse than bad heads."""
+    if match < NO_MATCH:
+        return True
+    if not others:
+        return False
+    scores = np.array([fisher(each) for each in others])
+    spread = 1.4826 * np.median(np.abs(scores - np.median(scores)))
+    gap, least = (0.45, 0.15) if len(others) < FEW else (max(0.35, min(3.5 * spread, 0.6)), 0.08)
+    return bool(np.median(scores) - fisher(match) > gap and np.median(others) - match > least)
+
+
+def deserves_retry(match: float, others: Sequence[float]) -> bool:
+    """Whether other starts are worth their time, which is well before a scan is flagged."""
+    if len(others) < FEW and match < 0.8:
+        return True
+    typical = statistics.median(others) if others else 0.93
+    return match < 0.5 or (fisher(typical) - fisher(match) > 0.25 and typical - match > 0.03)
+
+
+def poor_matches(matches: Mapping[str, float], typical: float | None = None) -> dict[str, str]:
+    """Scans that match far worse than the rest, or than a model's `typical` scan."""
+    flags = {}
+    for name, match in matches.items():
+        others = rest(matches, name) if typical is None else [typical] * FEW
+        if is_far_below(match, others):
+            usual = f", where {np.median(others):.2f} is usual" if others else ""
+            flags[name] = (
+                f"Its alignment failed, or it is of another kind: its match is {match:.2f}{usual}."
+            )
+    return flags
+
+
+def rest(matches: Mapping[str, float], name: str) -> list[float]:
+    """The other scans' matches. In a large cohort, an even sample of them says as much."""
+    names = list(matches)
+    return [matches[each] for each in names[:: 1 + len(names) // 200] if each != name]
+
+
+def redundant(copies: Mapping[str, str], placed: Mapping[str, Placed]) -> dict[str, str]:
+    """Scans that add nothing: duplicates, and blank ones."""
+    flags = {name: f"It is a duplicate of {original}." for name, original in copies.items()}
+    blank = [name for name, each in placed.items() if each.intensity.blank]
+    return flags | dict.fromkeys(blank, "It is blank: every voxel has the same value.")
+
+
+def beside_model(placed: Mapping[str, Placed], preparation: Preparation) -> dict[str, str]:
+    """Scans that are short or ill-aligned by the measure of a model's own, even a single one."""
+    short = short_scans({name: each.placement.coverage for name, each in placed.items()}, 1.0)
+    if not preparation.registered:
+        return short
+    matches = {name: each.placement.match for name, each in placed.items()}
+    return short | poor_matches(matches, preparation.typical_match)
+
+
+def duplicates(placed: Mapping[str, Placed], template: str) -> dict[str, str]:
+    """Each scan whose voxels an earlier one has, and that one's name. The template comes first."""
+    first: dict[str, str] = {}
+    for name in sorted(placed, key=lambda name: name != template):
+        first.setdefault(placed[name].digest, name)
+    return {name: first[each.digest] for name, each in placed.items() if first[each.digest] != name}
+
+
+def short_scans(coverage: Mapping[str, float], typical: float | None = None) -> dict[str, str]:
+    """Scans that cover much less than the rest, to which the grid should not be cut."""
+    if typical is None:
+        typical = statistics.median_low(coverage.values()) if coverage else 1.0
+    return {
+        name: f"It is short: it covers {share:.0%} of the anatomy, where {typical:.0%} is usual."
+        for name, share in coverage.items()
+        if share < SHORT * typical
+    }

@@ -1,0 +1,119 @@
+"""Regular grids of voxels in space."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .volume import Volume
+
+Box: TypeAlias = tuple[slice, ...]
+
+# Headers round to float32 or to a few decimals, so equal grids agree only this far, in voxels.
+HEADER_ROUNDING = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """`affine` maps the indices of an array of `shape` to RAS millimetres."""
+
+    shape: tuple[int, ...]
+    affine: np.ndarray
+
+    def __post_init__(self) -> None:
+        affine = np.array(self.affine, dtype=np.float64)
+        affine.flags.writeable = False
+        object.__setattr__(self, "affine", affine)
+        object.__setattr__(self, "shape", tuple(map(int, self.shape)))
+
+    @classmethod
+    def of(cls, volume: Volume) -> "Grid":
+        return cls(volume.data.shape, volume.affine)
+
+    @property
+    def spacing(self) -> np.ndarray:
+        return np.linalg.norm(self.affine[:3, :3], axis=0)
+
+    @property
+    def direction(self) -> np.ndarray:
+        return self.affine[:3, :3] / self.spacing
+
+    @property
+    def extent(self) -> np.ndarray:
+        """The field of view along each axis, in mm."""
+        return self.spacing * self.shape
+
+    @property
+    def centre(self) -> np.ndarray:
+        return moved(self.affine, (np.array(self.shape) - 1) / 2)
+
+    @property
+    def corners(self) -> np.ndarray:
+        """The centres of the eight corner voxels, in mm."""
+        return moved(self.affine, list(product(*((0, size - 1) for size in self.shape))))
+
+    def indices(self, points: ArrayLike) -> np.ndarray:
+        """Where `points` in mm lie among the voxels."""
+        return moved(np.linalg.inv(self.affine), points)
+
+    def same_as(self, other: "Grid") -> bool:
+        return self.shape == other.shape and self.box_of(other) is not None
+
+    def box_of(self, part: "Grid") -> Box | None:
+        """The box of this grid whose voxels are exactly those of `part`, if there is one."""
+        start = np.rint(self.indices(part.affine[:3, 3])).astype(int)
+        stop = start + part.shape
+        if (start < 0).any() or (stop > self.shape).any():
+            return None
+        box = box_between(start, stop)
+        error = self.indices(part.corners) - self.indices(self.cut(box).corners)
+        return box if np.abs(error).max() <= HEADER_ROUNDING else None
+
+    def box_around(self, points: ArrayLike, margin: ArrayLike = 0) -> Box | None:
+        """The box of the voxels within `margin` voxels of the span of `points`, if any is."""
+        indices = self.indices(points)
+        start = np.ceil(indices.min(axis=0) - margin - HEADER_ROUNDING).clip(0, self.shape)
+        stop = (np.floor(indices.max(axis=0) + margin + HEADER_ROUNDING) + 1).clip(0, self.shape)
+        return box_between(start, stop) if (stop > start).all() else None
+
+    def cut(self, box: Box) -> "Grid":
+        shape = tuple(side.stop - side.start for side in box)
+        return Grid(shape, self.affine @ shift([side.start for side in box]))
+
+    def centred(self, shape: Sequence[int], spacing: ArrayLike, centre: ArrayLike) -> "Grid":
+        """A grid with this one's axes."""
+        affine = shift(centre)
+        affine[:3, :3] = self.direction * spacing
+        return Grid(tuple(shape), affine @ shift((1 - np.array(shape)) / 2))
+
+    def respaced(self, spacing: ArrayLike) -> "Grid":
+        """The same field of view, in voxels of another size."""
+        shape = [max(1, round(size)) for size in self.extent / np.asarray(spacing)]
+        return self.centred(shape, spacing, self.centre)
+
+
+def moved(matrix: np.ndarray, points: ArrayLike) -> np.ndarray:
+    """`points` after a 4×4 transform."""
+    return np.asarray(points) @ matrix[:3, :3].T + matrix[:3, 3]
+
+
+def shift(offset: ArrayLike) -> np.ndarray:
+    """The 4×4 transform that adds `offset`."""
+    matrix = np.eye(4)
+    matrix[:3, 3] = offset
+    return matrix
+
+
+def box_between(start: ArrayLike, stop: ArrayLike) -> Box:
+    return tuple(slice(int(a), int(b)) for a, b in np.broadcast(start, stop))
+
+
+def bounding_box(mask: np.ndarray) -> Box | None:
+    """The smallest box that holds all of `mask`."""
+    found = [np.flatnonzero(mask.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
+    if not found[0].size:
+        return None
+    return box_between([each[0] for each in found], [each[-1] + 1 for each in found])

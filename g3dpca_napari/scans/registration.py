@@ -1,0 +1,97 @@
+"""The paper's seven-parameter registration: three shifts, three angles and one scale.
+
+A transform is a 4×4 matrix from the fixed image's millimetres to the moving one's.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .grid import Grid, moved, shift
+from .itk import array_of, image_of, single_threaded
+from .sketch import Sketch
+
+SEED = 1
+LEAST_OVERLAP = 0.4  # of the smaller image, for a shift to be considered
+
+
+class Effort(NamedTuple):
+    """How hard to look. Steps are in the fixed image's voxels."""
+
+    samples: int
+    first_step: float
+    last_step: float
+    iterations: int
+
+
+def refine(fixed: Sketch, moving: Sketch, start: np.ndarray, effort: Effort) -> np.ndarray:
+    """Climb from `start` to the best correlation nearby."""
+    import SimpleITK as sitk
+
+    # In units of the anatomy's radius, a step in any parameter moves it equally far, and a mouse
+    # is the same problem as a man.
+    radius = max(fixed.voxel, float(np.linalg.norm(fixed.lengths)) / 4)
+    to_fixed = shift(fixed.centre) @ np.diag([radius] * 3 + [1])
+    first, last = (step * fixed.voxel / radius for step in (effort.first_step, effort.last_step))
+    to_moving = start @ to_fixed
+    fixed_image, fixed_mask = _placed(fixed, to_fixed)
+    moving_image, moving_mask = _placed(moving, to_moving)
+
+    method = single_threaded(sitk.ImageRegistrationMethod())
+    method.SetMetricAsCorrelation()
+    if (known := np.count_nonzero(fixed.known)) > effort.samples:
+        method.SetMetricSamplingStrategy(method.RANDOM)
+        method.SetMetricSamplingPercentage(effort.samples / known, SEED)
+    method.MetricUseFixedImageGradientFilterOff()
+    method.MetricUseMovingImageGradientFilterOff()
+    if fixed_mask is not None:
+        method.SetMetricFixedMask(fixed_mask)
+    if moving_mask is not None:
+        method.SetMetricMovingMask(moving_mask)
+    method.SetInterpolator(sitk.sitkLinear)
+    method.SetOptimizerAsRegularStepGradientDescent(
+        first, last, effort.iterations, relaxationFactor=0.6, gradientMagnitudeTolerance=1e-8
+    )
+    method.SetOptimizerScales([4.0] * 3 + [1.0] * 4)  # a versor holds half the angle
+    found = sitk.Similarity3DTransform()
+    method.SetInitialTransform(found, inPlace=True)
+    try:
+        method.Execute(fixed_image, moving_image)
+    except RuntimeError:  # the images slid apart, so this start leads nowhere
+        return start
+    matrix = shift(found.GetTranslation())
+    matrix[:3, :3] = np.reshape(found.GetMatrix(), (3, 3))
+    return to_moving @ matrix @ np.linalg.inv(to_fixed)
+
+
+def best_shift(fixed: Sketch, moving: Sketch, start: np.ndarray) -> np.ndarray:
+    """`start`, shifted to wherever in the whole of `moving` the correlation is highest."""
+    import SimpleITK as sitk
+
+    corners = fixed.grid.indices(moved(np.linalg.inv(start), moving.grid.corners))
+    first = np.floor(corners.min(axis=0))
+    shape = np.ceil(corners.max(axis=0)) - first + 1
+    around = Grid(tuple(shape), fixed.grid.affine @ shift(first))
+    seen = Sketch(moving.seen_on(around, start), around, moving.background)
+
+    search = single_threaded(sitk.MaskedFFTNormalizedCorrelationImageFilter())
+    search.SetRequiredFractionOfOverlappingPixels(LEAST_OVERLAP)
+    pair = (seen, fixed)
+    images = [image_of(_standardised(each)) for each in pair]
+    masks = [image_of(each.known.astype(np.float32)) for each in pair]
+    scores = array_of(search.Execute(*images, *masks))
+    peak = np.unravel_index(np.nanargmax(scores), scores.shape)
+    offset = first + peak - (np.array(fixed.grid.shape) - 1)
+    return start @ shift(fixed.grid.affine[:3, :3] @ offset)
+
+
+def _standardised(sketch: Sketch) -> np.ndarray:
+    values = sketch.filled
+    return (values - values.mean()) / (values.std() or 1)
+
+
+def _placed(sketch: Sketch, to_world: np.ndarray) -> tuple[Any, Any]:
+    """The image, and its mask if it needs one, in the coordinates that `to_world` starts from."""
+    grid = Grid(sketch.grid.shape, np.linalg.inv(to_world) @ sketch.grid.affine)
+    mask = None if sketch.known.all() else image_of(sketch.known.astype(np.uint8), grid)
+    return image_of(_standardised(sketch), grid), mask

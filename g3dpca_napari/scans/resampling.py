@@ -1,0 +1,92 @@
+"""Move voxels from one grid to another."""
+
+from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
+
+from .grid import Box, Grid, box_between, moved
+from .itk import array_of, image_of, single_threaded
+
+# Tiles of about this many voxels a side stay in the processor's cache, let empty space be
+# skipped, and keep short the copies during which SimpleITK holds the interpreter's lock.
+TILE = 72
+COARSER = 1.15  # below this ratio of voxel sizes, linear interpolation smooths enough
+FWHM_IN_SIGMAS = 2.355
+KERNEL_IN_SIGMAS = 3.0
+
+
+def resample(
+    data: np.ndarray,
+    source: Grid,
+    target: Grid,
+    transform: np.ndarray | None = None,
+    *,
+    fill: float = 0.0,
+    smooth: bool = True,
+) -> np.ndarray:
+    """`data` on `target`, by linear interpolation, as a new Fortran-ordered float32 array.
+
+    `transform` maps the target's millimetres to the source's. Space outside takes `fill`.
+    Voxels that the two grids share are copied bit for bit.
+    """
+    if transform is None:
+        transform = np.eye(4)
+    seen = Grid(target.shape, transform @ target.affine)
+    if (shared := source.box_of(seen)) is not None:
+        return np.array(data[shared], dtype=np.float32, order="F")
+
+    sigma = _smoothing(source, target, transform) if smooth else np.zeros(3)
+    margin = 1 + np.ceil(KERNEL_IN_SIGMAS * sigma)
+    result = np.full(target.shape, fill, dtype=np.float32, order="F")
+    for tile in _tiles(seen, source.spacing):
+        part = seen.cut(tile)
+        needed = source.box_around(part.corners, margin)
+        if needed is None:
+            continue
+        block = np.asfortranarray(data[needed], dtype=np.float32)
+        if (block != fill).any():
+            to_block = np.linalg.inv(source.cut(needed).affine) @ part.affine
+            result[tile] = interpolate(_smoothed(block, sigma), to_block, part.shape, fill)
+    return result
+
+
+def interpolate(
+    data: np.ndarray, to_data: np.ndarray, shape: tuple[int, ...], fill: float
+) -> np.ndarray:
+    """An array of `shape` whose index i holds `data` at index `to_data` of i."""
+    import SimpleITK as sitk
+
+    resampler = single_threaded(sitk.ResampleImageFilter())
+    resampler.SetSize(shape)
+    resampler.SetTransform(
+        sitk.AffineTransform(to_data[:3, :3].ravel().tolist(), moved(to_data, [0, 0, 0]).tolist())
+    )
+    resampler.SetInterpolator(sitk.sitkLinear)
+    resampler.SetDefaultPixelValue(float(fill))
+    return array_of(resampler.Execute(image_of(data)))
+
+
+def _smoothing(source: Grid, target: Grid, transform: np.ndarray) -> np.ndarray:
+    """The Gaussian, in voxels along each source axis, that widens a voxel to the target's."""
+    cosines = source.direction.T @ transform[:3, :3] @ target.direction
+    ratio = target.spacing[np.abs(cosines).argmax(axis=1)] / source.spacing
+    return np.sqrt(np.where(ratio > COARSER, ratio**2 - 1, 0)) / FWHM_IN_SIGMAS
+
+
+def _smoothed(block: np.ndarray, sigma: np.ndarray) -> np.ndarray:
+    if not sigma.any():
+        return block
+    from scipy.ndimage import gaussian_filter
+
+    return gaussian_filter(block.T, sigma[::-1], mode="nearest", truncate=KERNEL_IN_SIGMAS).T
+
+
+def _tiles(grid: Grid, source_spacing: np.ndarray) -> Iterator[Box]:
+    """Boxes that cover `grid`, each small both there and in the source."""
+    source_voxel = np.prod(source_spacing) ** (1 / 3)
+    longest = np.clip(2 * TILE * source_voxel / grid.spacing, 1, TILE)
+    counts = np.ceil(grid.shape / longest).astype(int)
+    for position in product(*map(range, counts)):
+        start, stop = (np.add(position, end) * grid.shape // counts for end in (0, 1))
+        yield box_between(start, stop)

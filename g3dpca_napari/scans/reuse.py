@@ -1,0 +1,105 @@
+"""Serve a prepared cohort from the cache, if nothing that went into it has changed."""
+
+import hashlib
+import os
+import pickle
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import fields, is_dataclass
+from functools import cache as memoized
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from ..progress import Steps
+from . import cache
+from .batch import Batch, Job
+from .scan import Scan
+from .store import adopt, is_on_disk
+from .waiting import called
+
+
+def key_of(scans: Sequence[Scan], *settings: object) -> str | None:
+    """A digest of the files, the settings and this code. None for scans that have no files."""
+    if not all(scan.files for scan in scans):
+        return None
+    digest = hashlib.sha256(_code_digest())
+    try:
+        _feed(digest.update, [*scans, *settings])
+    except OSError:  # a file has gone, which reading it will report
+        return None
+    return digest.hexdigest()[:32]
+
+
+def reused(job: Job) -> Steps[Batch | None]:
+    """The cache's batch for this job."""
+    if job.key is None:
+        return None
+    return (yield from called("Looking in the cache", _reused, job.key, job.scans))
+
+
+def keep(job: Job, batch: Batch) -> None:
+    """Offer a batch to later loads. Failing to is no loss to this one."""
+    volumes = [each.volume for each in batch.placed.values()]
+    if job.lease and job.key and all(map(is_on_disk, volumes)):
+        index = pickle.dumps(batch)
+        if len(index) + sum(4 * np.prod(each.shape) for each in volumes) <= cache.cache_cap():
+            with suppress(OSError):
+                job.lease.publish(index)
+
+
+def _reused(key: str, scans: Sequence[Scan]) -> Batch | None:
+    found = cache.find(key)
+    if found is None:
+        return None
+    lease, index = found
+    # The folder is this user's alone, so its pickles are this program's own. Any fault in one
+    # only means that the scans are prepared again.
+    with suppress(Exception):
+        batch: Batch = pickle.loads(index)
+        volumes = [each.volume for each in batch.placed.values()]
+        adopt(volumes, lease)
+        failed = [scan for scan in scans if scan.name in batch.errors]
+        if all(map(is_on_disk, volumes)) and not any(map(_is_readable, failed)):
+            return batch
+    cache.forget(lease)
+    return None
+
+
+def _is_readable(scan: Scan) -> bool:
+    """A read may have failed for a passing reason, such as a network drive being away."""
+    try:
+        scan.read()
+    except InputError:
+        return False
+    return True
+
+
+def _feed(update: Callable[[bytes | memoryview], None], value: object) -> None:
+    if isinstance(value, os.PathLike):
+        path = Path(value).expanduser().absolute()
+        status = path.stat()
+        stamp = (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+        update(repr((str(path), stamp)).encode(errors="backslashreplace"))
+    elif isinstance(value, np.ndarray):
+        update(repr((value.shape, value.dtype)).encode())
+        update(np.asfortranarray(value).T.data)
+    elif is_dataclass(value):
+        _feed(update, [getattr(value, each.name) for each in fields(value) if each.name != "read"])
+    elif isinstance(value, list | tuple):
+        update(b"[")
+        for item in value:
+            _feed(update, item)
+        update(b"]")
+    else:
+        update(f"{value!r},".encode(errors="backslashreplace"))
+
+
+@memoized
+def _code_digest() -> bytes:
+    """Any change to how scans are read or prepared is a new version, with no number to forget."""
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parent.rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.digest()
