@@ -56,8 +56,8 @@ class Job:
     scans: Sequence[Scan]
     options: LoadOptions
     mapper: Mapper
-    key: str | None
     problems: Mapping[str, str]  # files whose headers could not be read
+    key: str | None = None  # in the cache
     placed: dict[str, Placed] = field(default_factory=dict)
     errors: dict[str, str] = field(default_factory=dict)
     lease: Lease | None = None

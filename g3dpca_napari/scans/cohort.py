@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, overload
 
 import numpy as np
@@ -79,6 +80,11 @@ class Cohort(Sequence[np.ndarray]):
         return [self._persons[name] for name in self._names]
 
     @property
+    def files(self) -> list[Path]:
+        """The files of every prepared scan, whether included or not."""
+        return [path for each in self._batch.placed.values() for path in each.placement.files]
+
+    @property
     def affine(self) -> np.ndarray:
         return self._batch.preparation.affine
 
@@ -135,9 +141,12 @@ class Cohort(Sequence[np.ndarray]):
     @cached_property
     def preparation(self) -> Preparation:
         preparation = self._batch.preparation
-        if self._reference is not None or preparation.surroundings is None:
+        if self._reference is not None:
             return preparation
-        return replace(preparation, surroundings=self._mean_surroundings(preparation.surroundings))
+        surroundings = preparation.surroundings and self._mean_surroundings(
+            preparation.surroundings
+        )
+        return replace(preparation, surroundings=surroundings, subjects=len(self))
 
     @cached_property
     def notes(self) -> tuple[str, ...]:

@@ -14,15 +14,20 @@ SHORT = 0.7  # of the typical scan's coverage or length
 FEW = 4  # fewer matches than this give no measure of their spread
 
 
-def is_far_below(match: float, others: Sequence[float]) -> bool:
-    """Whether `match` is a failure beside `others`. Good hippocampi match worse than bad heads."""
+def is_far_below(match: float, others: Sequence[float], *, settled: bool = False) -> bool:
+    """Whether `match` is a failure beside `others`. Good hippocampi match worse than bad heads.
+
+    `settled` is whether `others` is already a summary of many scans.
+    """
     if match < NO_MATCH:
         return True
     if not others:
         return False
     scores = np.array([fisher(each) for each in others])
     spread = 1.4826 * np.median(np.abs(scores - np.median(scores)))
-    gap, least = (0.45, 0.15) if len(others) < FEW else (max(0.35, min(3.5 * spread, 0.6)), 0.08)
+    gap, least = min(max(0.35, 3.5 * spread), 0.6), 0.08
+    if len(others) < FEW and not settled:
+        gap, least = 0.45, 0.15
     return bool(np.median(scores) - fisher(match) > gap and np.median(others) - match > least)
 
 
@@ -38,8 +43,8 @@ def poor_matches(matches: Mapping[str, float], typical: float | None = None) -> 
     """Scans that match far worse than the rest, or than a model's `typical` scan."""
     flags = {}
     for name, match in matches.items():
-        others = rest(matches, name) if typical is None else [typical] * FEW
-        if is_far_below(match, others):
+        others = rest(matches, name) if typical is None else [typical]
+        if is_far_below(match, others, settled=typical is not None):
             usual = f", where {np.median(others):.2f} is usual" if others else ""
             flags[name] = (
                 f"Its alignment failed, or it is of another kind: its match is {match:.2f}{usual}."

@@ -2,8 +2,9 @@
 
 import math
 import os
+import time
 import warnings
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -18,13 +19,15 @@ from .batch import Batch, Job, bad_scans, prepare, prepare_like
 from .cohort import Cohort, Record
 from .discovery import Listing, discover
 from .options import LoadOptions
+from .placing import fault_of
 from .preparation import Preparation
 from .region import read_mask
 from .scan import Scan
 from .store import ITEM_BYTES, available_memory
 from .template import candidates
-from .waiting import Mapper, called
+from .waiting import Mapper, called, mapped
 
+BRIEF_LOOK = 1.0  # seconds
 WORKING_MEMORY = 1_000_000_000  # bytes for the scans that are being prepared at one time
 WORKING_COPIES = 3  # of a scan, while it is read and resampled
 
@@ -95,7 +98,7 @@ def load_steps(source: Any, options: LoadOptions, mapper: Mapper = map_in_thread
     settings = replace(options, exclude=(), keep_flagged=False, skip_bad=False, template=None)
     chosen = templates[0] if options.template is not None else None
     key = partial(reuse.key_of, scans, settings, chosen, templates[0].name)
-    job = Job(scans, options, sized_for(scans, mapper), None, listing.problems)
+    job = _job(listing, scans, options, mapper)
     batch = yield from _batch(job, key, partial(prepare, job, templates))
     return _cohort(listing, scans, batch, options)
 
@@ -113,7 +116,7 @@ def load_steps_like(
     """
     listing, scans = yield from _checked_scans(source, options, preparation.kind)
     key = partial(reuse.key_of, scans, options.index, options.voxel_size, preparation, reference)
-    job = Job(scans, options, sized_for(scans, mapper), None, listing.problems)
+    job = _job(listing, scans, options, mapper)
     batch = yield from _batch(job, key, partial(prepare_like, job, preparation, reference))
     if all(name in batch.flagged or name in options.exclude for name in batch.placed):
         options = replace(options, keep_flagged=True)
@@ -133,11 +136,9 @@ def find_scans(
     return listing, listing.of_kind(kind) if listing.scans else ()
 
 
-def sized_for(scans: Sequence[Scan], mapper: Mapper = map_in_threads) -> Mapper:
-    """`mapper`, but if that means threads, no more of them than memory has room for."""
-    if mapper is not map_in_threads or not scans:
-        return mapper
-    each = WORKING_COPIES * ITEM_BYTES * max(math.prod(scan.shape) for scan in scans)
+def threads_for(shapes: Iterable[tuple[int, ...]]) -> Mapper:
+    """A map over as many threads as memory has room for, with volumes of these shapes."""
+    each = WORKING_COPIES * ITEM_BYTES * max(map(math.prod, shapes))
     wanted = max(2, WORKING_MEMORY // each)
     workers = min(CORES, wanted, available_memory() // (2 * each))
     return partial(map_in_threads, workers=max(1, workers))
@@ -171,8 +172,38 @@ def _checked_scans(
         )
     if not scans:
         raise bad_scans(list(listing.problems.values()), "No scan could be read:")
-    _raise_for(listing.problems, options)
+    if _unexcused(listing.problems, options):
+        _raise_for(listing.problems | (yield from _damage_in(scans)), options)
     return listing, scans
+
+
+def _damage_in(scans: Sequence[Scan]) -> Steps[dict[str, str]]:
+    """The damaged data that a brief look finds, so that one error can list it with the headers'.
+
+    Truncated files are the smallest, and are read first.
+    """
+    deadline = time.monotonic() + BRIEF_LOOK
+
+    def fault(scan: Scan) -> str:
+        return fault_of(scan) if time.monotonic() < deadline else ""
+
+    ordered = sorted(scans, key=_bytes_on_disk)
+    mapper = threads_for(scan.shape for scan in scans)
+    faults = yield from mapped("Checking the other files", mapper, fault, ordered)
+    return {scan.name: each for scan, each in zip(ordered, faults, strict=True) if each}
+
+
+def _bytes_on_disk(scan: Scan) -> int:
+    try:
+        return sum(path.stat().st_size for path in scan.files)
+    except OSError:
+        return 0
+
+
+def _job(listing: Listing, scans: Sequence[Scan], options: LoadOptions, mapper: Mapper) -> Job:
+    if mapper is map_in_threads:
+        mapper = threads_for([options.shape or (), *(scan.shape for scan in scans)])
+    return Job(scans, options, mapper, listing.problems)
 
 
 def _batch(

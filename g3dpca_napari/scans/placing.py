@@ -156,6 +156,15 @@ def try_to_place(plan: Plan, task: Task, image: Image | None = None) -> Placed |
     return replace(placed, volume=plan.store.put(np.asarray(placed.volume)))
 
 
+def fault_of(scan: Scan) -> str:
+    """Why the scan cannot be read, if it cannot."""
+    try:
+        scan.read()
+    except InputError as error:
+        return str(error)
+    return ""
+
+
 @contextmanager
 def blamed_on_scan(name: str) -> Iterator[None]:
     """Turn what SimpleITK and the allocator raise into a message about one scan."""

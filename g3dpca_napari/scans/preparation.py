@@ -28,6 +28,7 @@ class Preparation:
     # mean of the subjects' whole field of view.
     surroundings: Sketch | None = None
     typical_match: float = 0.0  # the subjects' median match to their template
+    subjects: int = 0  # how many there were
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -84,6 +85,7 @@ _SCALARS = {
     "unit": "U",
     "kind": "U",
     "typical_match": "f",
+    "subjects": "iu",
 }
 
 

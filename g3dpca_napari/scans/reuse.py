@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError
 from ..progress import Steps
 from . import cache
 from .batch import Batch, Job
+from .placing import fault_of
 from .scan import Scan
 from .store import adopt, is_on_disk
 from .waiting import called
@@ -61,19 +61,11 @@ def _reused(key: str, scans: Sequence[Scan]) -> Batch | None:
         volumes = [each.volume for each in batch.placed.values()]
         adopt(volumes, lease)
         failed = [scan for scan in scans if scan.name in batch.errors]
-        if all(map(is_on_disk, volumes)) and not any(map(_is_readable, failed)):
+        # A read may have failed for a passing reason, such as a network drive being away.
+        if all(map(is_on_disk, volumes)) and all(map(fault_of, failed)):
             return batch
     cache.forget(lease)
     return None
-
-
-def _is_readable(scan: Scan) -> bool:
-    """A read may have failed for a passing reason, such as a network drive being away."""
-    try:
-        scan.read()
-    except InputError:
-        return False
-    return True
 
 
 def _feed(update: Callable[[bytes | memoryview], None], value: object) -> None:

@@ -23,23 +23,27 @@ def called(stage: str, function: Callable[..., T], *arguments: object) -> Steps[
 
 
 def mapped(
-    stage: str, mapper: Mapper, function: Callable[[Any], T], items: Sequence[Any]
-) -> Steps[list[T]]:
-    """Return the results of `mapper(function, items)`."""
+    stage: str,
+    mapper: Mapper,
+    function: Callable[[Any], Any],
+    items: Sequence[Any],
+    then: Callable[[Any], Any] = lambda result: result,
+) -> Steps[list[Any]]:
+    """Return the results of `mapper(function, items)`, each passed through `then` as it comes."""
     if not items:
         return []
 
-    def produce() -> Iterator[T]:
+    def produce() -> Iterator[Any]:
         yield from mapper(function, items)
 
     # Only the helper touches the iterator, since a running generator cannot be closed.
     helper = ThreadPoolExecutor(1, thread_name_prefix="g3dpca")
     pending: Any = produce()
-    results: list[T] = []
+    results = []
     try:
         for done in range(len(items)):
             progress = Progress(stage, done, len(items))
-            results.append((yield from _awaited(helper.submit(next, pending), progress)))
+            results.append(then((yield from _awaited(helper.submit(next, pending), progress))))
         helper.submit(next, pending, None).result()
         return results
     finally:

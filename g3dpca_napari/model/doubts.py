@@ -1,0 +1,36 @@
+"""Whether a scan is far outside the range of those that a model was trained on.
+
+A scan of another contrast, or one that is badly aligned, still reconstructs plausibly.
+"""
+
+from ..scans.flags import is_far_below
+from .model import Model
+
+FAR_ERROR = 2.5  # times the training scans' greatest RMSE
+NEGLIGIBLE_ERROR = 0.1  # of the mean's standard deviation; near full rank, ratios mean nothing
+
+
+def doubts_on(model: Model, rmse: float, match: float, spread: float) -> list[str]:
+    """The reasons to doubt a scan. `spread` is the standard deviation of the model's mean."""
+    doubts = []
+    subjects = max(2, model.preparation.subjects if model.preparation else 2)
+    if model.match_range is not None:
+        least, greatest = model.match_range
+        if least > 0 and is_far_below(match, [_unseen_match(least, subjects)], settled=True):
+            doubts.append(
+                f"It may be of another contrast or badly aligned: its match to the mean is "
+                f"{match:.2f}, and the training scans had {least:.2f} to {greatest:.2f}."
+            )
+    least, greatest = model.error_range
+    unseen = greatest * (subjects + 1) / (subjects - 1)
+    if rmse > max(FAR_ERROR * unseen, NEGLIGIBLE_ERROR * spread):
+        doubts.append(
+            f"Its RMSE is {rmse:.3g}, and the training scans had {least:.3g} to {greatest:.3g}."
+        )
+    return doubts
+
+
+def _unseen_match(match: float, subjects: int) -> float:
+    """What a training scan's match would be if the mean did not hold that scan itself."""
+    between_scans = (subjects * match**2 - 1) / (subjects - 1)
+    return between_scans / match
