@@ -1,5 +1,6 @@
 """The plan of a synthetic head, as distances in mm that are positive inside each part."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 
@@ -116,7 +117,7 @@ def _blend(*parts: np.ndarray, fillet: float = 8) -> np.ndarray:
     )
 
 
-def _tube(path: list[tuple[float, float, float, float]]) -> np.ndarray:
+def _tube(path: Sequence[tuple[float, ...]]) -> np.ndarray:
     knots = np.array(path, np.float32)
     along = np.linspace(0, len(knots) - 1, 5 * len(knots))
     balls = np.stack([np.interp(along, range(len(knots)), row) for row in knots.T], 1)

@@ -9,12 +9,6 @@ from .volume import Volume
 VoxelSize = tuple[float, ...] | None
 
 
-def read_frame(header: Header, index: int, name: str, voxel_size: VoxelSize = None) -> Volume:
-    """Read one of the volumes that `header` describes."""
-    [(stored, affine)] = header.load([index])
-    return to_volume(stored, affine, header, name, voxel_size)
-
-
 def to_volume(
     stored: np.ndarray, affine: np.ndarray, header: Header, name: str, voxel_size: VoxelSize
 ) -> Volume:

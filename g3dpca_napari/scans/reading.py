@@ -1,22 +1,113 @@
-"""Read one volume."""
+"""Read one volume, and tell quickly whether a path holds one."""
 
 import os
+from itertools import islice
+from numbers import Integral
 from pathlib import Path
 
+from ..errors import InputError
+from ..progress import finish
 from . import formats
-from .canonical import read_frame
-from .formats.header import blamed_on
+from .entries import Entry, read_entries
+from .formats import dicom
 from .formats.suffixes import split_suffix
+from .frames import read_alone
+from .listing import AmbiguousVolume
+from .search import Search, absolute, is_hidden
 from .volume import Volume
+
+_GLANCE = 12  # files of a folder that `can_read` opens
+_LONGEST_SERIES = 20_000  # files of a folder that `can_read` lists
 
 
 def read_volume(path: str | os.PathLike[str], *, index: int | None = None) -> Volume:
-    """Read a file as float32 with axes x, y, z in RAS order."""
-    path = Path(path).expanduser()
-    with blamed_on(path):
-        return read_frame(formats.describe(path), index or 0, split_suffix(path.name)[0])
+    """Read a file, or one DICOM series' folder, as float32 with axes x, y, z in RAS order.
+
+    `index` picks a volume, from 0, where there are several. NaN and infinity become 0.
+    """
+    index = checked_index(index)
+    entry = _only_entry(absolute(path))
+    if error := entry.error or index_error(entry, index):
+        raise error
+    assert entry.header
+    if index is None and (count := entry.header.count) > 1:
+        raise AmbiguousVolume(
+            f"{entry.label} holds {count} volumes. Choose one with `index`, from 0 to {count - 1}.",
+            count,
+        )
+    return read_alone(entry.header, entry.label, index or 0, entry.stem or entry.path.name, None)
 
 
 def can_read(path: str | os.PathLike[str]) -> bool:
-    """Whether `path` looks like something for `read_volume`."""
-    return split_suffix(Path(path).name)[1] in formats.SUFFIXES
+    """Whether `path` is a scan's file or one DICOM series' folder, judged at a glance.
+
+    A damaged file of a medical format counts, so that reading it can say what is wrong.
+    """
+    try:
+        path = absolute(path)
+        if path.is_dir():
+            return _is_one_series(path)
+        medical = formats.SUFFIXES.get(split_suffix(path.name)[1]) in ("nifti", "minc")
+        entry = _only_entry(path)
+        return bool(entry.header or (medical and path.is_file() and not entry.flat))
+    except (InputError, OSError):
+        return False
+
+
+def checked_index(index: object) -> int | None:
+    """`index` as a plain number."""
+    if index is None:
+        return None
+    if not isinstance(index, Integral) or int(index) < 0:
+        raise InputError(f"index is {index!r}. Give a whole number, counting volumes from 0.")
+    return int(index)
+
+
+def index_error(entry: Entry, index: int | None, lenient: bool = False) -> InputError | None:
+    """What is wrong with asking `entry` for a volume. If `lenient`, a 3-D scan ignores `index`."""
+    count = entry.header.count if entry.header else 0
+    if index is None or index < count or (lenient and count == 1):
+        return None
+    return InputError(
+        f"{entry.label} has no volume {index}: it holds {count}. "
+        f"Choose an `index` from 0 to {count - 1}."
+    )
+
+
+def _only_entry(path: Path) -> Entry:
+    if not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where permission is denied)
+        entries = finish(read_entries({path: True}))
+        if not entries:
+            raise InputError(
+                f"{path} is a DICOM file with no image in it. Choose a series' folder."
+            )
+        return entries[0]
+    search = Search()
+    finish(search.add([path]))
+    entries = [
+        entry
+        for entry in finish(read_entries(search.files))
+        if entry.series or split_suffix(entry.path.name)[1] not in formats.SUFFIXES
+    ]
+    entries = [entry for entry in entries if not entry.flat] or entries[:1]
+    if len(entries) == 1:
+        return entries[0]
+    if damaged := next((entry for entry in entries if not entry.series), None):
+        return damaged
+    raise InputError(
+        f"{path} holds {len(entries) or 'no'} DICOM series. Choose a file or one series' folder, "
+        "or read many scans with `load_cohort`."
+    )
+
+
+def _is_one_series(folder: Path) -> bool:
+    with os.scandir(folder) as listed:
+        found = [entry for entry in islice(listed, _LONGEST_SERIES) if not is_hidden(entry.name)]
+    if any(entry.is_dir() for entry in found):
+        return False
+    files = sorted(entry.path for entry in found if entry.is_file())
+    sample = map(Path, files[:: max(1, len(files) // _GLANCE)])
+    entries = finish(read_entries({path: False for path in sample if dicom.is_dicom(path)}))
+    # Slices are missing from the sample, so only what sort of series it is can be judged.
+    series = [entry.series for entry in entries if entry.series and not entry.flat]
+    return len(series) == 1 and not series[0].acquisition.colour

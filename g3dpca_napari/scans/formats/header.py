@@ -1,9 +1,10 @@
 """What every format tells about a scan, and how a format refuses one."""
 
 import math
+import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
@@ -18,6 +19,20 @@ Loader: TypeAlias = Callable[[Sequence[int]], Iterator[tuple[np.ndarray, np.ndar
 COLOUR = "it has colour pixels (RGB). Convert it to grey values first."
 COMPLEX = "it has complex values. Save their magnitude instead."
 
+LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
+
+_BEST_DEFLATION = 1032  # zlib cannot shrink anything further than this
+# The last is ImageJ's escaped spelling of the micro sign.
+_MICRONS = ("um", "\u00b5m", "\u03bcm", "micron", "micrometer", "micrometre", "\\u00b5m")
+_MM_PER_UNIT = {
+    **dict.fromkeys(("m", "meter", "metre"), 1000.0),
+    **dict.fromkeys(("inch", "in"), 25.4),
+    **dict.fromkeys(("cm", "centimeter", "centimetre"), 10.0),
+    **dict.fromkeys(("mm", "millimeter", "millimetre"), 1.0),
+    **dict.fromkeys(_MICRONS, 1e-3),
+    **dict.fromkeys(("nm", "nanometer", "nanometre"), 1e-6),
+}
+
 
 class Refused(Exception):
     """The cause and the way out, worded to follow "Cannot read FILE: "."""
@@ -27,20 +42,24 @@ class NotAVolume(Refused):
     """A sound file of another sort, such as a picture or a table."""
 
 
-@dataclass(frozen=True, eq=False)
+class Stray(NotAVolume):
+    """One that often lies beside scans, and that nobody would take for a subject."""
+
+
+@dataclass(frozen=True)
 class Header:
     """A file or series that holds `count` volumes of one shape."""
 
     files: tuple[Path, ...]
     shape: tuple[int, ...]  # as stored
-    affine: np.ndarray  # from stored indices to RAS mm
-    load: Loader
+    affine: np.ndarray = field(compare=False)  # from stored indices to RAS mm
+    load: Loader = field(compare=False, repr=False)
     count: int = 1
     oriented: bool = True  # False where nothing tells left from right
-    modality: str = ""  # in DICOM's terms, such as "CT"
     labels: bool = False  # declared to be a label map
-    unit: str = ""
     padding: float | None = None
+    # A header equals only itself and its pickled copies, so a cache cannot outlive a search.
+    reading: uuid.UUID = field(default_factory=uuid.uuid4, repr=False)
 
     def __post_init__(self) -> None:
         size = "×".join(map(str, self.shape))
@@ -65,6 +84,16 @@ def spans_space(affine: np.ndarray) -> bool:
     return bool(np.isfinite(affine).all() and np.linalg.matrix_rank(affine[:3, :3]) == 3)
 
 
+def millimetres(unit: str) -> float:
+    """The length of `unit` in mm, or 1 where it is not a unit of length."""
+    return _MM_PER_UNIT.get(unit.strip().lower().removesuffix("s"), 1.0)
+
+
+def missing_half(name: str) -> Refused:
+    """The refusal of a header without its data, or the reverse."""
+    return Refused(f"its other half, {name}, is missing. Put the two files in one folder.")
+
+
 def require_grey(dtype: np.dtype) -> None:
     """Refuse voxels that are not single real numbers."""
     if dtype.kind == "c":
@@ -75,10 +104,10 @@ def require_grey(dtype: np.dtype) -> None:
         raise NotAVolume("its values are not plain numbers. Choose a grey-valued scan.")
 
 
-def require_bytes(path: Path, needed: int) -> None:
+def require_bytes(path: Path, needed: int, deflated: bool = False) -> None:
     """Refuse a file that is too short for what its header claims."""
     size = path.stat().st_size
-    if size < needed:
+    if size * (_BEST_DEFLATION if deflated else 1) < needed:
         raise Refused(
             f"it is truncated: {path.name} has {size:,} bytes, too few for the voxels that its "
             "header claims. Copy or export it again."

@@ -14,20 +14,25 @@ from nibabel.brikhead import AFNIImage
 from nibabel.fileholders import FileHolder
 from zlib_ng import gzip_ng
 
-from .header import COLOUR, Header, NotAVolume, Refused, require_bytes, require_grey, spans_space
+from . import OTHER_HALVES
+from .header import (
+    COLOUR,
+    Header,
+    NotAVolume,
+    Refused,
+    Stray,
+    missing_half,
+    require_bytes,
+    require_grey,
+    spans_space,
+)
 from .suffixes import partner, split_suffix
 
 _SLAB_VOXELS = 1 << 18  # inflated, scaled and converted while still in the processor's cache
-_BEST_DEFLATION = 1032  # gzip cannot shrink anything further than this
 _MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # NIfTI's codes for metres and microns
 _LABEL_INTENTS = (1002, 1003)
 _COLOUR_INTENTS = (2003, 2004)
 _CIFTI_INTENTS = range(3000, 3100)
-_PAIRS = {
-    ".hdr": (".img", ".img.gz"),
-    ".hdr.gz": (".img.gz", ".img"),
-    ".head": (".brik", ".brik.gz", ".brik.bz2"),
-}
 
 
 def describe(path: Path) -> Header:
@@ -37,7 +42,7 @@ def describe(path: Path) -> Header:
         proxy, shape = image.dataobj, tuple(map(int, image.shape))
         intent = int(image.header["intent_code"]) if isinstance(image, nib.Nifti1Pair) else 0
         if intent in _CIFTI_INTENTS:
-            raise NotAVolume(
+            raise Stray(
                 "it is a CIFTI file (a connectivity matrix or surface data), not a volume. "
                 "Choose a 3-D scan."
             )
@@ -56,19 +61,18 @@ def describe(path: Path) -> Header:
         )
     needed = proxy.offset + math.prod(shape) * proxy.dtype.itemsize
     if _opener(files["image"]) is not bz2.open:
-        shrink = 1 if _opener(files["image"]) is open else _BEST_DEFLATION
-        require_bytes(files["image"], needed // shrink)
+        require_bytes(files["image"], needed, deflated=_opener(files["image"]) is not open)
     return header
 
 
 def _files(path: Path) -> dict[str, Path]:
     """The files of one image, under nibabel's names for their roles."""
     suffix = split_suffix(path.name)[1]
-    if headers := [header for header, data in _PAIRS.items() if suffix in data]:
+    if headers := [header for header, data in OTHER_HALVES.items() if suffix in data]:
         return _files(_required_partner(path, headers))
-    if suffix not in _PAIRS:
+    if suffix not in OTHER_HALVES:
         return {"image": path}
-    files = {"header": path, "image": _required_partner(path, _PAIRS[suffix])}
+    files = {"header": path, "image": _required_partner(path, OTHER_HALVES[suffix])}
     if matrix := partner(path, [".mat"]):  # where SPM keeps an Analyze file's orientation
         files["mat"] = matrix
     return files
@@ -77,8 +81,7 @@ def _files(path: Path) -> dict[str, Path]:
 def _required_partner(path: Path, suffixes: Sequence[str]) -> Path:
     if found := partner(path, suffixes):
         return found
-    missing = split_suffix(path.name)[0] + suffixes[0]
-    raise Refused(f"its other half, {missing}, is missing. Put the two files in one folder.")
+    raise missing_half(split_suffix(path.name)[0] + suffixes[0])
 
 
 def _opener(path: Path) -> Any:
@@ -95,6 +98,8 @@ def _opened(files: dict[str, Path]) -> Iterator[Any]:
         }
         role = "header" if "header" in files else "image"
         image_class = _image_class(split_suffix(files[role].name)[1], streams[role])
+        if image_class is AFNIImage:
+            streams["header"] = stack.enter_context(files["header"].open(encoding="latin-1"))
         holders = {role: FileHolder(fileobj=stream) for role, stream in streams.items()}
         if image_class is nib.Spm2AnalyzeImage and "mat" not in files:
             image_class = _AnalyzeAlone
@@ -113,7 +118,7 @@ def _image_class(suffix: str, stream: IO[bytes]) -> Any:
     if suffix.startswith(".mg"):
         return nib.MGHImage
     candidates: tuple[Any, ...] = (nib.Nifti1Image, nib.Nifti2Image)
-    if suffix in _PAIRS:
+    if suffix in OTHER_HALVES:
         candidates = (nib.Nifti1Pair, nib.Nifti2Pair, nib.Spm2AnalyzeImage)
     start = stream.read(nib.Nifti2Header.sizeof_hdr)
     stream.seek(0)

@@ -1,0 +1,179 @@
+"""What one DICOM file's header says."""
+
+import math
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pydicom
+from pydicom.uid import UID
+
+from ..header import Refused
+from . import DAMAGED
+
+_SHARED = (
+    "SOPClassUID ImageType Modality SeriesDescription ProtocolName PatientName PatientID "
+    "PatientBirthDate EchoTime EchoNumbers StudyInstanceUID SeriesInstanceUID SeriesNumber "
+    "ImageOrientationPatient SamplesPerPixel PhotometricInterpretation NumberOfFrames Rows Columns "
+    "PixelSpacing BitsAllocated PixelRepresentation PixelPaddingValue SpacingBetweenSlices "
+    "AcquisitionMatrix Units"
+)
+_OWN = (
+    "SOPInstanceUID InstanceNumber ImagePositionPatient RescaleSlope RescaleIntercept "
+    "SharedFunctionalGroupsSequence PerFrameFunctionalGroupsSequence"
+)
+_SHARED_TAGS = [pydicom.tag.Tag(keyword) for keyword in _SHARED.split()]
+_TAGS = _SHARED_TAGS + [pydicom.tag.Tag(keyword) for keyword in _OWN.split()]
+
+Vector = tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Acquisition:
+    """What the files of one series have in common."""
+
+    patient: tuple[str, str, str] = field(repr=False)  # ID, name and date of birth
+    study: str = field(repr=False)
+    series: str = field(repr=False)
+    description: str = field(repr=False)
+    number: int
+    modality: str
+    image_type: tuple[str, ...]
+    echo: tuple[float, float]  # number and time
+    size: tuple[int, int]  # columns and rows
+    frames: int
+    tiles: int  # along one side of a mosaic, and otherwise 1
+    colour: bool
+    pixel_bytes: int
+    slice_gap: float
+    padding: int | None  # as stored
+    unit: str
+
+
+@dataclass(frozen=True)
+class Image:
+    """One file: a slice, a mosaic of slices, or many frames."""
+
+    path: Path
+    acquisition: Acquisition
+    uid: str = field(repr=False)
+    instance: int
+    orientations: tuple[Vector, ...]  # of its frames, in LPS
+    positions: tuple[Vector, ...]  # likewise
+    pixel_size: Vector  # along a row, then down a column
+    rescale: tuple[float, float]  # slope and intercept
+    compressed: bool
+    truncated: bool
+
+
+class ImageReader:
+    """Reads headers, and decodes what a series' files share only once, which halves the time."""
+
+    def __init__(self) -> None:
+        self._known: dict[tuple[Any, ...], tuple[Acquisition | None, Any]] = {}
+
+    def read(self, path: Path) -> Image | None:
+        """The image in `path`, or None for a report, a directory, a plan and the like."""
+        try:
+            # pydicom would log the odd values that it meets, and they may be the patient's.
+            with pydicom.config.disable_value_validation():
+                return self._read(path)
+        except PermissionError:
+            raise
+        except Exception:
+            raise Refused(DAMAGED) from None  # the error may quote the header
+
+    def _read(self, path: Path) -> Image | None:
+        with path.open("rb") as stream:
+            data = pydicom.dcmread(stream, stop_before_pixels=True, force=True, specific_tags=_TAGS)
+            remaining = -stream.tell() + stream.seek(0, 2)
+        key = tuple(str(getattr(data.get_item(tag), "value", "")) for tag in _SHARED_TAGS)
+        if key not in self._known or self._known[key][0] is None:
+            self._known[key] = _acquisition(data), data
+        acquisition, shared = self._known[key]
+        if acquisition is None:
+            return None
+        syntax = data.file_meta.get("TransferSyntaxUID", pydicom.uid.ImplicitVRLittleEndian)
+        compressed = syntax.is_transfer_syntax and syntax.is_compressed
+        plain = syntax.is_transfer_syntax and not compressed and not syntax.is_deflated
+        spacing = _by_frame(data, "PixelMeasuresSequence", "PixelSpacing", shared)
+        rescale = [
+            _by_frame(data, "PixelValueTransformationSequence", keyword, data)
+            for keyword in ("RescaleSlope", "RescaleIntercept")
+        ]
+        return Image(
+            path,
+            acquisition,
+            str(data.get("SOPInstanceUID", "")),
+            int(_number(data, "InstanceNumber")),
+            _by_frame(data, "PlaneOrientationSequence", "ImageOrientationPatient", shared),
+            _by_frame(data, "PlanePositionSequence", "ImagePositionPatient", data),
+            spacing[0][::-1] if spacing else (1.0, 1.0),
+            (rescale[0][0][0] if rescale[0] else 1.0, rescale[1][0][0] if rescale[1] else 0.0),
+            compressed,
+            truncated=plain and remaining < acquisition.pixel_bytes,
+        )
+
+
+def _acquisition(data: Any) -> Acquisition | None:
+    sop_class = UID(data.get("SOPClassUID") or data.file_meta.get("MediaStorageSOPClassUID", ""))
+    modality = str(data.get("Modality", "")).upper()
+    if not data.get("Rows") or not data.get("Columns"):
+        if "Image Storage" in sop_class.name or not sop_class.is_valid:
+            raise Refused(DAMAGED)
+        return None
+    if modality in ("SEG", "RTDOSE") or "Spectroscopy" in sop_class.name:
+        return None
+    image_type = tuple(str(word).upper() for word in _values(data.get("ImageType")))
+    size = int(data.Columns), int(data.Rows)
+    frames = int(_number(data, "NumberOfFrames")) or 1
+    samples = int(_number(data, "SamplesPerPixel")) or 1
+    matrix = max(_values(data.get("AcquisitionMatrix")), default=0) or 64
+    padding = data.get("PixelPaddingValue")
+    if isinstance(padding, int) and data.get("PixelRepresentation") and padding >= 2**15:
+        padding -= 2**16  # signed, but often written as unsigned
+    return Acquisition(
+        patient=(
+            _text(data, "PatientID"),
+            _text(data, "PatientName"),
+            _text(data, "PatientBirthDate"),
+        ),
+        study=_text(data, "StudyInstanceUID"),
+        series=_text(data, "SeriesInstanceUID"),
+        description=_text(data, "SeriesDescription") or _text(data, "ProtocolName"),
+        number=int(_number(data, "SeriesNumber")),
+        modality=modality,
+        image_type=image_type,
+        echo=(_number(data, "EchoNumbers"), round(_number(data, "EchoTime"), 1)),
+        size=size,
+        frames=frames,
+        tiles=max(2, max(size) // matrix) if "MOSAIC" in image_type else 1,
+        colour=samples > 1 or "PALETTE" in _text(data, "PhotometricInterpretation"),
+        pixel_bytes=math.prod(size) * frames * int(_number(data, "BitsAllocated")) // 8,
+        slice_gap=abs(_number(data, "SpacingBetweenSlices")),
+        padding=padding if isinstance(padding, int) else None,
+        unit=_text(data, "Units"),
+    )
+
+
+def _by_frame(data: Any, group: str, keyword: str, classic: Any) -> tuple[Vector, ...]:
+    """An attribute of each frame, from wherever enhanced or classic DICOM keeps it."""
+    holders = [classic]
+    for groups in ("SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence"):
+        holders = [item[group][0] for item in data.get(groups) or () if item.get(group)] or holders
+    found = (_values(holder.get(keyword)) for holder in holders)
+    return tuple(tuple(map(float, values)) for values in found if values)
+
+
+def _values(value: Any) -> list[Any]:
+    if value is None or value == "":
+        return []
+    return list(value) if isinstance(value, list | pydicom.multival.MultiValue) else [value]
+
+
+def _number(data: Any, keyword: str) -> float:
+    return float(next(iter(_values(data.get(keyword))), 0))
+
+
+def _text(data: Any, keyword: str) -> str:
+    return str(data.get(keyword) or "").strip()

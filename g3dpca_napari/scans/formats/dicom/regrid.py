@@ -1,0 +1,70 @@
+"""Put tilted or unevenly spaced slices on a regular, rectangular grid."""
+
+import math
+
+import numpy as np
+from scipy import ndimage
+
+from ... import limits
+from ..header import Refused
+
+_TOLERANCE = 0.1  # of a voxel: positions in headers are rounded
+
+
+def regrid(
+    data: np.ndarray, affine: np.ndarray, corners: np.ndarray, padding: float | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Resample a stack by its slices' true `corners`; a regular stack is left as it is.
+
+    `affine` is trusted only for the first slice, which is at one end of `corners`.
+    """
+    normal = np.cross(affine[:3, 0], affine[:3, 1])
+    normal /= np.linalg.norm(normal)
+    heights = (corners - affine[:3, 3]) @ normal
+    if abs(heights[-1]) < abs(heights[0]):
+        corners, heights = corners[::-1], heights[::-1]
+    if heights[-1] < heights[0]:
+        normal, heights = -normal, -heights
+    frame = np.column_stack([affine[:3, 0], affine[:3, 1], normal])
+    # Each slice's offset from the first: along its two axes in pixels, and upwards in mm.
+    offsets = np.linalg.solve(frame, (corners - corners[0]).T).T
+    shifts, heights = offsets[:, :2], offsets[:, 2]
+
+    gaps = np.diff(heights)
+    even = np.allclose(
+        heights, np.linspace(0, heights[-1], len(heights)), 0, _TOLERANCE * gaps.mean()
+    )
+    planes = len(heights) if even else round(heights[-1] / max(gaps.min(), np.median(gaps) / 4)) + 1
+    placed = affine.copy()
+    placed[:3, 2] = normal * heights[-1] / (planes - 1)
+    upright = abs(shifts).max() < 2.5 * _TOLERANCE
+    low = np.zeros(2) if upright else np.floor(shifts.min(axis=0) + _TOLERANCE)
+    high = np.zeros(2) if upright else np.ceil(shifts.max(axis=0) - _TOLERANCE)
+    size = tuple((data.shape[:2] + high - low).astype(int).tolist())
+    if math.prod(size) * planes > limits.MAX_VOXELS:
+        raise Refused("its slices lie too far apart to be one volume. Export the series again.")
+    if not upright:
+        data = _shifted(data, shifts - low, size, np.nanmin(data) if padding is None else padding)
+        placed[:3, 3] += affine[:3, :2] @ low
+    return (data if even else _evenly_spaced(data, heights, planes)), placed
+
+
+def _shifted(
+    data: np.ndarray, shifts: np.ndarray, size: tuple[int, ...], fill: float
+) -> np.ndarray:
+    result = np.empty((*size, len(shifts)), np.float32, order="F")
+    for k, shift in enumerate(shifts):
+        result[..., k] = ndimage.affine_transform(
+            data[..., k], np.eye(2), -shift, size, order=1, mode="grid-constant", cval=fill
+        )
+    return result
+
+
+def _evenly_spaced(data: np.ndarray, heights: np.ndarray, planes: int) -> np.ndarray:
+    result = np.empty((*data.shape[:2], planes), np.float32, order="F")
+    places = np.interp(np.linspace(0, heights[-1], planes), heights, range(len(heights)))
+    for k, place in enumerate(places.tolist()):
+        below = min(int(place), len(heights) - 2)
+        lower, upper = data[..., below], data[..., below + 1]
+        result[..., k] = lower + (place - below) * (upper - lower)
+    return result

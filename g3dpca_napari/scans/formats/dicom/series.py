@@ -1,0 +1,164 @@
+"""Sort DICOM images into series, and describe a series as a stack of slices."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..header import COLOUR, LPS_TO_RAS, Header, NotAVolume, Refused, Stray
+from .conversion import convert
+from .images import Acquisition, Image
+
+# Words of ImageType that tell apart the images which one acquisition gives.
+_PARTS = {
+    **dict.fromkeys(("P", "PHASE"), "phase"),
+    **dict.fromkeys(("R", "REAL"), "real"),
+    **dict.fromkeys(("I", "IMAGINARY"), "imaginary"),
+    **dict.fromkeys(("W", "WATER"), "water"),
+    **dict.fromkeys(("F", "FAT"), "fat"),
+    **dict.fromkeys(("OP", "OUT_PHASE", "OPP_PHASE"), "opposed"),
+    "LOCALIZER": "localiser",
+}
+_SAME_PLANE = 0.01  # mm
+_SAME_DIRECTION = 0.01  # in direction cosines
+_LONGEST_BRIDGE = 3  # missing slices in a row that are still filled in by interpolation
+
+
+@dataclass(frozen=True)
+class Series:
+    """Images of one contrast in parallel planes: one volume, or several at the same place."""
+
+    images: tuple[Image, ...]
+
+    @property
+    def acquisition(self) -> Acquisition:
+        return self.images[0].acquisition
+
+    @property
+    def folder(self) -> Path:
+        """The folder that holds all of it."""
+        return Path(os.path.commonpath(list({image.path.parent for image in self.images})))
+
+    @property
+    def part(self) -> str:
+        """Such as "phase" or "fat", and empty for an ordinary magnitude image."""
+        return _part(self.acquisition)
+
+
+def group(images: Iterable[Image]) -> list[Series]:
+    """Split `images` by series, echo and direction, whatever their folders and names."""
+    by_folder: dict[Any, list[list[Image]]] = defaultdict(list)
+    for image in images:
+        stacks = by_folder[_identity(image.acquisition), image.path.parent]
+        if stack := next((s for s in stacks if _parallel(s[0], image)), None):
+            stack.append(image)
+        else:
+            stacks.append([image])
+    # Folders that complete each other hold one series. Those that overlap hold different
+    # scans, since copying and anonymising can leave them the same identifiers.
+    joined: dict[Any, list[tuple[list[Image], set[Any]]]] = defaultdict(list)
+    for (identity, _), stacks in by_folder.items():
+        for stack in stacks:
+            marks = {mark for i in stack for mark in (i.uid, i.instance, *i.positions) if mark}
+            for whole, taken in joined[identity]:
+                if _parallel(whole[0], stack[0]) and stack[0].positions and not marks & taken:
+                    whole += stack
+                    taken |= marks
+                    break
+            else:
+                joined[identity].append((stack, marks))
+    return [Series(_once_each(whole)) for wholes in joined.values() for whole, _ in wholes]
+
+
+def describe(series: Series) -> Header:
+    """The series' volumes. Their size is exact only for evenly spaced slices, one a frame."""
+    images, acquisition = series.images, series.acquisition
+    first = images[0]
+    if acquisition.colour:
+        raise (NotAVolume if first.positions else Stray)(COLOUR)
+    if cut := next((image for image in images if image.truncated), None):
+        raise Refused(f"its file {cut.path.name} is truncated. Copy or export the series again.")
+    placed = all(image.positions and image.orientations for image in images)
+    if not placed and not (acquisition.frames > 1 and acquisition.slice_gap):
+        raise Stray("it is a 2-D picture with no position in space. Choose a 3-D series.")
+    if placed and np.ptp(first.orientations, axis=0).max() > _SAME_DIRECTION:
+        raise Stray("its frames are not parallel, as in a localiser. Choose a 3-D series.")
+
+    across, down = np.reshape(first.orientations[0] if placed else np.eye(3)[:2], (2, 3))
+    normal = np.cross(across, down)
+    corners = None
+    if placed and acquisition.tiles == 1 and len(first.positions) == acquisition.frames:
+        images, corners, count = _planes(images, normal)
+        slices, gap = len(corners), np.ptp(corners @ normal) / max(1, len(corners) - 1)
+    else:  # a mosaic, or frames whose places only the converter knows
+        slices, gap = acquisition.tiles**2 * acquisition.frames, acquisition.slice_gap
+        count = len(images)
+    affine = np.eye(4)
+    affine[:3, :3] = np.column_stack([across, down, normal]) * [*first.pixel_size, gap or 1]
+    slope, intercept = first.rescale
+    padding = None if acquisition.padding is None else acquisition.padding * slope + intercept
+    files = tuple(image.path for image in images)
+    ras_corners = None if corners is None else corners @ LPS_TO_RAS[:3, :3]
+    return Header(
+        files,
+        (*(side // acquisition.tiles for side in acquisition.size), slices),
+        LPS_TO_RAS @ affine,
+        partial(convert, files, first.compressed, ras_corners, count, padding),
+        count,
+        oriented=placed,
+        padding=padding,
+    )
+
+
+def _planes(
+    images: tuple[Image, ...], normal: np.ndarray
+) -> tuple[tuple[Image, ...], np.ndarray, int]:
+    """The images to use, each plane's first corner in rising order, and the volumes a plane."""
+    corners = np.array([position for image in images for position in image.positions])
+    order = np.argsort(corners @ normal, kind="stable")
+    starts = np.flatnonzero(np.diff(corners[order] @ normal, prepend=-np.inf) > _SAME_PLANE)
+    repeats = np.diff(starts, append=len(corners))
+    firsts = np.minimum.reduceat(order, starts)
+    single_frames = len(corners) == len(images)
+    if repeats.min() != repeats.max():
+        if not single_frames or np.mean(repeats > 1) > 0.25:
+            raise Refused(
+                "its volumes do not all have the same slices, so files are missing. "
+                "Copy or export the series again."
+            )
+        # Two runs of the table that overlap by a few slices.
+        return tuple(images[i] for i in firsts), corners[firsts], 1
+    if single_frames and repeats[0] == 1 and len(firsts) > 2:
+        gaps = np.diff(corners[firsts] @ normal)
+        skipped = abs(np.diff([images[i].instance for i in firsts])) - 1
+        missing = np.minimum(skipped, np.round(gaps / np.median(gaps)) - 1).max()
+        if missing > _LONGEST_BRIDGE:
+            raise Refused(
+                f"{missing:.0f} slices in a row are missing. Copy or export the series again."
+            )
+    return images, corners[firsts], int(repeats[0])
+
+
+def _identity(acquisition: Acquisition) -> tuple[Any, ...]:
+    a = acquisition
+    return a.patient, a.study, a.series, a.number, a.echo, a.size, a.colour, _part(a)
+
+
+def _part(acquisition: Acquisition) -> str:
+    return next((_PARTS[word] for word in acquisition.image_type[2:] if word in _PARTS), "")
+
+
+def _parallel(one: Image, other: Image) -> bool:
+    a, b = one.orientations[:1], other.orientations[:1]
+    return a == b or (len(a) == len(b) and np.allclose(a, b, rtol=0, atol=_SAME_DIRECTION))
+
+
+def _once_each(images: list[Image]) -> tuple[Image, ...]:
+    """In the order of acquisition, and without second copies of a file."""
+    distinct = {(i.instance, i.uid or str(i.path), i.positions): i for i in reversed(images)}
+    return tuple(distinct[key] for key in sorted(distinct))
