@@ -30,7 +30,7 @@ def download_brains(
 
     `checksums` maps each path below `address` to its SHA-256.
     """
-    folder = folder or platformdirs.user_cache_path("g3dpca-napari-samples") / "brains"
+    folder = folder or platformdirs.user_cache_path("g3dpca-napari", appauthor=False) / "brains"
     checksums = published_checksums() if checksums is None else checksums
     paths: list[Path] = []
     # pooch blocks, so it runs aside while this thread reports progress and hears a cancel.
@@ -93,5 +93,5 @@ def _fetch(url: str, checksum: str, folder: Path, switch: _Switch) -> Path:
         ) from error
     except OSError as error:
         raise InputError(
-            f"Could not save {name} in {folder}: {error.strerror or error}. Make room and try again."
+            f"Could not save {name} in {folder}: {error.strerror or error}. Make room."
         ) from error

@@ -67,7 +67,9 @@ class Search:
                             elif entry.is_file():
                                 files.append(path)
                         elif os.path.isdir(path):  # noqa: PTH112
-                            folders.appendleft(path)  # last, so that real names come first
+                            # A link to a folder above would bring in what was not chosen.
+                            if not root.resolve().is_relative_to(path.resolve()):
+                                folders.appendleft(path)  # last, so that real names come first
                         else:
                             files.append(path)
             except InputError as error:

@@ -65,7 +65,7 @@ def assert_slices_lie_where_their_headers_say(folder, volume):
         points = (points + columns * across * image.PixelSpacing[1]) * [-1, -1, 1]
         places = np.linalg.solve(axes, (points - volume.affine[:3, 3]).T)
         read = map_coordinates(volume.data, places, order=1, mode="nearest")
-        # The pixels are noise, so interpolating costs a little, and a shift by one costs nearly all.
+        # The pixels are noise, so interpolating costs a little, and a shift nearly all.
         assert np.corrcoef(read, values)[0, 1] > 0.8
 
 

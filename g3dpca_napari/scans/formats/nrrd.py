@@ -23,7 +23,11 @@ def describe(path: Path) -> Header:
     """Read the header of a `.nrrd` or `.nhdr` file."""
     fields = nrrd.read_header(str(path))
     kinds = " ".join(fields.get("kinds", [])).lower()
-    if "color" in kinds:
+    # ITK writes colour as vectors of three or four bytes.
+    in_bytes = fields["type"] in ("uchar", "unsigned char", "uint8", "uint8_t")
+    if "color" in kinds or (
+        in_bytes and kinds.startswith("vector") and fields["sizes"][0] in (3, 4)
+    ):
         raise NotAVolume(COLOUR)
     if "complex" in kinds:
         raise NotAVolume(COMPLEX)

@@ -44,7 +44,8 @@ def _stack(tiff: Any) -> Any:
     first = tiff.series[0]
     if first.ndim == 2 and all(series.shape == first.shape for series in tiff.series):
         # Written page by page, so that each page describes itself as a whole image.
-        return tifffile.TiffPageSeries(list(tiff.pages), parent=tiff)
+        shape = (len(tiff.pages), *first.shape)
+        return tifffile.TiffPageSeries(list(tiff.pages), shape, first.dtype, "ZYX", parent=tiff)
     return first
 
 

@@ -9,6 +9,8 @@ from pathlib import Path
 import dcm2niix
 import numpy as np
 import pydicom
+from nibabel.affines import from_matvec
+from nibabel.orientations import apply_orientation, io_orientation
 
 from .. import nifti
 from ..header import Refused
@@ -33,12 +35,13 @@ _FAILED = (
 def convert(
     files: Sequence[Path],
     compressed: bool,
+    frame: np.ndarray,
     corners: np.ndarray | None,
     count: int,
     padding: float | None,
     indices: Sequence[int],
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield some of a series' `count` volumes. `corners` places its planes, in RAS mm."""
+    """Yield some of a series' `count` volumes. `frame` and `corners` are as in `regrid`."""
     with tempfile.TemporaryDirectory(prefix="g3dpca-") as scratch:
         # Copies set the series apart from its neighbours, under names that any system can pass on.
         for number, file in enumerate(files):
@@ -68,8 +71,18 @@ def convert(
                 raise Refused(_FAILED)
             wanted = [i - start for i in indices if 0 <= i - start < output.count]
             for data, affine in output.load(wanted):
-                yield (data, affine) if corners is None else regrid(data, affine, corners, padding)
+                if corners is None:
+                    yield data, affine
+                else:
+                    yield regrid(_along(frame, data, affine), frame, corners, padding)
             start += output.count
+
+
+def _along(frame: np.ndarray, data: np.ndarray, affine: np.ndarray) -> np.ndarray:
+    """Undo dcm2niix's flips. Only its directions are used: its origin is off for some tilts."""
+    return apply_orientation(
+        data, io_orientation(from_matvec(np.linalg.solve(frame, affine[:3, :3])))
+    )
 
 
 def _require_pixels(file: Path) -> None:

@@ -96,6 +96,7 @@ class ImageReader:
         syntax = data.file_meta.get("TransferSyntaxUID", pydicom.uid.ImplicitVRLittleEndian)
         compressed = syntax.is_transfer_syntax and syntax.is_compressed
         plain = syntax.is_transfer_syntax and not compressed and not syntax.is_deflated
+        preface = 8 if plain and syntax.is_implicit_VR else 12  # the pixels' tag and length
         spacing = _by_frame(data, "PixelMeasuresSequence", "PixelSpacing", shared)
         rescale = [
             _by_frame(data, "PixelValueTransformationSequence", keyword, data)
@@ -111,7 +112,7 @@ class ImageReader:
             spacing[0][::-1] if spacing else (1.0, 1.0),
             (rescale[0][0][0] if rescale[0] else 1.0, rescale[1][0][0] if rescale[1] else 0.0),
             compressed,
-            truncated=plain and remaining < acquisition.pixel_bytes,
+            truncated=plain and remaining < acquisition.pixel_bytes + preface,
         )
 
 

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from nibabel.affines import from_matvec
 from scipy import ndimage
 
 from ... import limits
@@ -12,20 +13,13 @@ _TOLERANCE = 0.1  # of a voxel: positions in headers are rounded
 
 
 def regrid(
-    data: np.ndarray, affine: np.ndarray, corners: np.ndarray, padding: float | None
+    data: np.ndarray, frame: np.ndarray, corners: np.ndarray, padding: float | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Resample a stack by its slices' true `corners`; a regular stack is left as it is.
+    """Resample a stack, and return it with its affine. A regular stack is left as it is.
 
-    `affine` is trusted only for the first slice, which is at one end of `corners`.
+    The columns of `frame` are the steps along a slice's two axes, and its unit normal.
+    `corners` are the places of the slices' first pixels, in rising order along that normal.
     """
-    normal = np.cross(affine[:3, 0], affine[:3, 1])
-    normal /= np.linalg.norm(normal)
-    heights = (corners - affine[:3, 3]) @ normal
-    if abs(heights[-1]) < abs(heights[0]):
-        corners, heights = corners[::-1], heights[::-1]
-    if heights[-1] < heights[0]:
-        normal, heights = -normal, -heights
-    frame = np.column_stack([affine[:3, 0], affine[:3, 1], normal])
     # Each slice's offset from the first: along its two axes in pixels, and upwards in mm.
     offsets = np.linalg.solve(frame, (corners - corners[0]).T).T
     shifts, heights = offsets[:, :2], offsets[:, 2]
@@ -35,8 +29,6 @@ def regrid(
         heights, np.linspace(0, heights[-1], len(heights)), 0, _TOLERANCE * gaps.mean()
     )
     planes = len(heights) if even else round(heights[-1] / max(gaps.min(), np.median(gaps) / 4)) + 1
-    placed = affine.copy()
-    placed[:3, 2] = normal * heights[-1] / (planes - 1)
     upright = abs(shifts).max() < 2.5 * _TOLERANCE
     low = np.zeros(2) if upright else np.floor(shifts.min(axis=0) + _TOLERANCE)
     high = np.zeros(2) if upright else np.ceil(shifts.max(axis=0) - _TOLERANCE)
@@ -45,8 +37,10 @@ def regrid(
         raise Refused("its slices lie too far apart to be one volume. Export the series again.")
     if not upright:
         data = _shifted(data, shifts - low, size, np.nanmin(data) if padding is None else padding)
-        placed[:3, 3] += affine[:3, :2] @ low
-    return (data if even else _evenly_spaced(data, heights, planes)), placed
+    affine = from_matvec(
+        frame * [1, 1, heights[-1] / (planes - 1)], corners[0] + frame[:, :2] @ low
+    )
+    return (data if even else _evenly_spaced(data, heights, planes)), affine
 
 
 def _shifted(

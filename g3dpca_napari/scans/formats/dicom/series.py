@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from nibabel.affines import from_matvec
 
 from ..header import COLOUR, LPS_TO_RAS, Header, NotAVolume, Refused, Stray
 from .conversion import convert
@@ -91,6 +92,7 @@ def describe(series: Series) -> Header:
 
     across, down = np.reshape(first.orientations[0] if placed else np.eye(3)[:2], (2, 3))
     normal = np.cross(across, down)
+    normal /= np.linalg.norm(normal)
     corners = None
     if placed and acquisition.tiles == 1 and len(first.positions) == acquisition.frames:
         images, corners, count = _planes(images, normal)
@@ -98,17 +100,17 @@ def describe(series: Series) -> Header:
     else:  # a mosaic, or frames whose places only the converter knows
         slices, gap = acquisition.tiles**2 * acquisition.frames, acquisition.slice_gap
         count = len(images)
-    affine = np.eye(4)
-    affine[:3, :3] = np.column_stack([across, down, normal]) * [*first.pixel_size, gap or 1]
+    to_ras = LPS_TO_RAS[:3, :3]
+    frame = to_ras @ np.column_stack([across, down, normal]) * [*first.pixel_size, 1]
     slope, intercept = first.rescale
     padding = None if acquisition.padding is None else acquisition.padding * slope + intercept
     files = tuple(image.path for image in images)
-    ras_corners = None if corners is None else corners @ LPS_TO_RAS[:3, :3]
+    ras_corners = None if corners is None else corners @ to_ras
     return Header(
         files,
         (*(side // acquisition.tiles for side in acquisition.size), slices),
-        LPS_TO_RAS @ affine,
-        partial(convert, files, first.compressed, ras_corners, count, padding),
+        from_matvec(frame * [1, 1, gap or 1]),
+        partial(convert, files, first.compressed, frame, ras_corners, count, padding),
         count,
         oriented=placed,
         padding=padding,

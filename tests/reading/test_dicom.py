@@ -1,0 +1,232 @@
+"""Scanner exports: grouping, geometry, damage and privacy."""
+
+import logging
+import shutil
+import tempfile
+
+import nibabel as nib
+import numpy as np
+import pydicom
+import pytest
+from scan_files import PATIENT, listed, save_dicom, voxels
+
+from g3dpca_napari import InputError, read_volume
+from g3dpca_napari.scans.reading import can_read
+
+CT = {"Modality": "CT", "ImageType": ["ORIGINAL", "PRIMARY", "AXIAL"]}
+
+
+def blob(points):
+    return 1000 * np.exp(-np.sum(((points - [3, -4, 21]) / [6, 7, 8]) ** 2, axis=-1))
+
+
+@pytest.mark.parametrize("tilt", [0, 20, -20])
+@pytest.mark.parametrize("order", ["up", "down", "shuffled"])
+@pytest.mark.parametrize(
+    "heights", [np.arange(0, 44, 2), np.r_[0:20:1, 20:44:2]], ids=["even", "uneven"]
+)
+def test_tilted_and_uneven_slices_land_where_they_were_scanned(tmp_path, tilt, order, heights):
+    angle, affine = np.radians(tilt), np.eye(4)
+    affine[:3, :2] = np.transpose([[-1, 0, 0], [0, -np.cos(angle), np.sin(angle)]]) * [1.0, 1.25]
+    shuffled = np.random.default_rng(0).permutation(heights)
+    heights = {"up": heights, "down": heights[::-1], "shuffled": shuffled}[order]
+    corners = [np.array([24, 0, z]) - 20 * affine[:3, 1] for z in heights]
+    plane = np.moveaxis(np.indices((48, 44)), 0, -1) @ affine[:3, :2].T
+    data = np.stack([blob(plane + corner) for corner in corners], -1).round()
+    save_dicom(tmp_path, data, affine, corners, GantryDetectorTilt=tilt, **CT)
+    volume = read_volume(tmp_path)
+    axes = volume.affine[:3, :3]
+    np.testing.assert_allclose(axes.T @ axes, np.diag(np.diag(axes.T @ axes)), atol=1e-4)
+    indices = np.moveaxis(np.indices(volume.data.shape), 0, -1)
+    truth = blob(nib.affines.apply_affine(volume.affine, indices))
+    assert truth.max() > 950
+    assert abs(volume.data - truth).max() < 25
+
+
+def test_ct_has_hounsfield_units_and_its_padding(tmp_path):
+    save_dicom(tmp_path, RescaleSlope=2, RescaleIntercept=-1024, **CT)
+    for path in tmp_path.iterdir():
+        image = pydicom.dcmread(path)
+        image.add_new("PixelPaddingValue", "US", 2**16 - 1000)
+        image.save_as(path)
+    [scan] = listed(tmp_path).of_kind("ct")
+    assert (scan.calibrated, scan.unit, scan.read().padding) == (True, "HU", -3024)
+    np.testing.assert_array_equal(scan.read().data, 2 * voxels() - 1024)
+
+
+def save_report(path, sop_class):
+    report = pydicom.Dataset()
+    report.SOPClassUID, report.SOPInstanceUID = sop_class, pydicom.uid.generate_uid()
+    report.save_as(path, implicit_vr=True, enforce_file_format=True)
+
+
+def test_an_export_of_many_series_in_one_folder(tmp_path):
+    for n in range(3):
+        who = {"PatientID": f"P{n}"}
+        for number, text in enumerate(["t1_mprage_sag", "AX T2 FSE", "AAHead_Scout"], start=1):
+            name, data = f"{n}{number}{{:03d}}", voxels(10 * n + number)
+            save_dicom(
+                tmp_path, data, name=name, SeriesNumber=number, SeriesDescription=text, **who
+            )
+        save_dicom(tmp_path, voxels()[..., :1], name=f"{n}9{{:03d}}", SeriesNumber=9, **who)
+    save_report(tmp_path / "SR1", pydicom.uid.BasicTextSRStorage)
+    save_report(tmp_path / "DICOMDIR", pydicom.uid.MediaStorageDirectoryStorage)
+    (tmp_path / "README").write_text("Viewer notes")
+    listing = listed(tmp_path)
+    assert (listing.kinds, listing.problems) == ({"T1w": 3, "T2w": 3}, {})
+    assert len(listing.passed_over) == 6
+    for n, scan in enumerate(listing.of_kind("T2w")):
+        np.testing.assert_array_equal(scan.read().data, voxels(10 * n + 2))
+    assert not can_read(tmp_path)
+    with pytest.raises(InputError, match="9 DICOM series"):
+        read_volume(tmp_path)
+
+
+def test_series_that_only_free_text_tells_apart_are_not_mixed(tmp_path):
+    for n, texts in enumerate([("soft", "bone"), ("soft", "bone"), ("abdomen",)]):
+        for text in texts:
+            data = voxels(shape=(6, 7, 4 if text == "bone" else 5))
+            save_dicom(
+                tmp_path / f"p{n}" / text, data, SeriesDescription=text, PatientID=f"P{n}", **CT
+            )
+    listing = listed(tmp_path)
+    assert listing.kinds == {"CT": 3, "CT 2": 2}
+    assert [scan.name for scan in listing.of_kind("CT")] == ["p0", "p1", "p2"]
+
+
+def test_echoes_and_phase_are_kinds(tmp_path):
+    uid = pydicom.uid.generate_uid()
+    for n, (echo, part) in enumerate([(1, "M"), (2, "M"), (2, "P")]):
+        tags = {
+            "EchoNumbers": echo,
+            "EchoTime": 5 * echo,
+            "ImageType": ["ORIGINAL", "PRIMARY", part],
+        }
+        save_dicom(tmp_path, voxels(n), first=1 + 5 * n, SeriesInstanceUID=uid, **tags)
+    listing = listed(tmp_path)
+    assert list(listing.kinds) == ["MR", "MR 2", "MR phase"]
+    for n, kind in enumerate(listing.kinds):
+        np.testing.assert_array_equal(listing.of_kind(kind)[0].read().data, voxels(n))
+
+
+def test_one_series_over_folders_and_copies_of_a_series(tmp_path):
+    paths = save_dicom(tmp_path / "a" / "part1")
+    shutil.copytree(tmp_path / "a" / "part1", tmp_path / "b")
+    shutil.copy(paths[0], tmp_path / "b" / "copy of a slice")
+    (tmp_path / "a" / "part2").mkdir()
+    for path in paths[3:]:
+        path.rename(tmp_path / "a" / "part2" / path.name)
+    scans = listed(tmp_path).of_kind(None)
+    assert [scan.name for scan in scans] == ["a", "b"]
+    for scan in scans:
+        np.testing.assert_array_equal(scan.read().data, voxels())
+    assert can_read(tmp_path / "b") and not can_read(tmp_path)
+
+
+def test_shuffled_numbers_and_no_preamble(tmp_path):
+    for path, number in zip(save_dicom(tmp_path), [3, 1, 5, 2, 4], strict=True):
+        image = pydicom.Dataset(pydicom.dcmread(path))
+        image.InstanceNumber = number
+        image.save_as(path, implicit_vr=True)
+    np.testing.assert_array_equal(read_volume(tmp_path).data, voxels())
+
+
+def test_a_series_of_several_volumes(tmp_path):
+    uid = pydicom.uid.generate_uid()
+    for n in range(3):
+        paths = save_dicom(tmp_path, voxels(n), first=1 + 5 * n, SeriesInstanceUID=uid)
+    scans = listed(tmp_path).of_kind(None)
+    np.testing.assert_array_equal([scan.read().data for scan in scans], [*map(voxels, range(3))])
+    paths[2].unlink()
+    with pytest.raises(InputError, match="files are missing"):
+        read_volume(tmp_path, index=0)
+
+
+def item(**fields):
+    dataset = pydicom.Dataset()
+    dataset.update(fields)
+    return [dataset]
+
+
+@pytest.mark.parametrize("volumes", [1, 2])
+@pytest.mark.parametrize("order", [(0, 1, 2, 3, 4), (4, 3, 2, 1, 0), (0, 2, 4, 1, 3)])
+def test_enhanced(tmp_path, order, volumes):
+    [path] = save_dicom(tmp_path, voxels()[..., :1], Manufacturer="SIEMENS")
+    image = pydicom.dcmread(path)
+    image.SOPClassUID = pydicom.uid.EnhancedMRImageStorage
+    image.SharedFunctionalGroupsSequence = item(
+        PlaneOrientationSequence=item(ImageOrientationPatient=image.ImageOrientationPatient),
+        PixelMeasuresSequence=item(PixelSpacing=[3, 2], SliceThickness=4),
+        PixelValueTransformationSequence=item(RescaleIntercept=-5, RescaleSlope=2),
+    )
+    frames = [(n, k) for n in range(volumes) for k in order]
+    image.PerFrameFunctionalGroupsSequence = [
+        item(
+            PlanePositionSequence=item(ImagePositionPatient=[0, 0, 4 * k]),
+            FrameContentSequence=item(
+                InStackPositionNumber=k + 1,
+                TemporalPositionIndex=n + 1,
+                DimensionIndexValues=[1, k + 1, n + 1],
+            ),
+        )[0]
+        for n, k in frames
+    ]
+    del image.ImageOrientationPatient, image.ImagePositionPatient, image.PixelSpacing
+    image.set_pixel_data(np.array([voxels(n)[..., k].T for n, k in frames]), "MONOCHROME2", 16)
+    image.save_as(path)
+    volume = read_volume(path, index=volumes - 1)
+    np.testing.assert_array_equal(volume.data, 2 * voxels(volumes - 1) - 5)
+    np.testing.assert_allclose(volume.affine, np.diag([2, 3, 4, 1]), atol=1e-5)
+
+
+def test_a_short_gap_is_bridged_and_a_long_one_refused(tmp_path):
+    ramp = np.broadcast_to(10 * np.arange(14), (6, 7, 14))
+    paths = save_dicom(tmp_path, ramp)
+    paths[4].unlink()
+    np.testing.assert_allclose(read_volume(tmp_path).data, ramp, atol=1e-3)
+    for path in paths[5:9]:
+        path.unlink()
+    with pytest.raises(InputError, match="5 slices in a row are missing"):
+        read_volume(tmp_path)
+
+
+@pytest.mark.filterwarnings("ignore:End of file")
+@pytest.mark.parametrize("compressed", [False, True])
+@pytest.mark.parametrize("keep", [0, 60, 140, 400, 700, -30])
+def test_a_cut_last_slice_is_named(tmp_path, keep, compressed):
+    paths = save_dicom(tmp_path)
+    for path in paths if compressed else ():
+        image = pydicom.dcmread(path)
+        image.compress(pydicom.uid.RLELossless)
+        image.save_as(path)
+    paths[-1].write_bytes(paths[-1].read_bytes()[:keep])
+    with pytest.raises(InputError, match=paths[-1].name):
+        read_volume(tmp_path)
+
+
+def test_people(tmp_path):
+    for name, patient in [("a", "P1"), ("b", "P1"), ("c", "P2"), ("d", ""), ("e", "")]:
+        save_dicom(tmp_path / name, PatientID=patient, PatientName="Anonymous")
+    a, b, c, d, e = (scan.person for scan in listed(tmp_path).of_kind(None))
+    assert a == b != c and a and c and d == e == ""
+    # One ID on every scan is what anonymisers leave.
+    assert [scan.person for scan in listed([tmp_path / "a", tmp_path / "b"]).scans] == ["", ""]
+
+
+def test_nothing_of_the_patient_gets_out_and_nothing_is_left(tmp_path, monkeypatch, capfd, caplog):
+    secrets = ["quixote", "alonso", "zx81555", "19470929", "20110317"]
+    scratch, export = tmp_path / "scratch", tmp_path / "export"
+    scratch.mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    for n, text in enumerate([f"T1 {PATIENT['PatientName']}", "T1 ZX81555", "20110317"]):
+        paths = save_dicom(export, name=f"s{'abc'[n]}{{}}", SeriesDescription=text)
+    paths[0].write_bytes(paths[0].read_bytes()[:-9])
+    before = {path: path.read_bytes() for path in export.iterdir()}
+    caplog.set_level(logging.INFO)
+    listing = listed(export)
+    volumes = [scan.read() for scan in listing.scans]
+    assert (len(volumes), len(listing.problems)) == (2, 1)
+    shown = f"{listing} {volumes} {capfd.readouterr()} {caplog.text}".lower()
+    assert [secret for secret in secrets if secret in shown] == []
+    assert not list(scratch.iterdir())
+    assert {path: path.read_bytes() for path in export.iterdir()} == before
