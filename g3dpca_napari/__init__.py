@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .model.file import load_model as load_model
     from .model.fitting import fit as fit
     from .model.model import Model as Model
+    from .samples.download import public_brains as public_brains
     from .samples.synthetic import synthetic_heads as synthetic_heads
     from .scans.cohort import Cohort as Cohort
     from .scans.loading import load_cohort as load_cohort
@@ -35,6 +36,7 @@ _HOMES = {
     "leave_one_out": "model.experiment",
     "load_cohort": "scans.loading",
     "load_model": "model.file",
+    "public_brains": "samples.download",
     "read_volume": "scans.reading",
     "report": "export.report",
     "synthetic_heads": "samples.synthetic",

@@ -1,5 +1,6 @@
 """A mean and one complete orthonormal basis an axis, cut at some ranks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
@@ -7,6 +8,7 @@ from math import prod
 import numpy as np
 
 from ..errors import InputError
+from .ranks import checked_ranks
 from .tensor import Ranks, centre, expand, project, single
 
 
@@ -37,9 +39,9 @@ class Basis:
         """How many numbers describe one subject."""
         return prod(self.ranks)
 
-    def cut(self, ranks: Ranks) -> "Basis":
+    def cut(self, ranks: Sequence[int]) -> "Basis":
         """The same bases at other ranks: near a refit, and instant."""
-        return Basis(self.mean, self.bases, ranks)
+        return Basis(self.mean, self.bases, checked_ranks(ranks, self.shape))
 
     def transform(self, volume: np.ndarray) -> np.ndarray:
         """The core of a volume on this grid."""

@@ -42,6 +42,10 @@ class Stack:
         most = min(CORES, max(2, len(volumes) // 8), max(1, VOXELS_IN_FLIGHT // self.voxels))
         self.workers = most if self.voxels >= THREADED_VOXELS else 1
 
+    @classmethod
+    def of_cohort(cls, cohort: Any) -> "Stack":
+        return cls(cohort, cohort.shape, np.dtype(np.float32), cohort.names, cohort.persons)
+
     def __len__(self) -> int:
         return len(self.volumes)
 
@@ -88,8 +92,9 @@ def add_into(totals: Arrays | None, parts: Arrays) -> Arrays:
     """Add numbers in float64, and truth values by "or"."""
     if totals is None:
         return tuple(np.array(part, bool if part.dtype == bool else np.float64) for part in parts)
-    for total, part in zip(totals, parts, strict=True):
-        total += part
+    with np.errstate(invalid="ignore"):  # callers check the totals, and name the cause
+        for total, part in zip(totals, parts, strict=True):
+            total += part
     return totals
 
 
@@ -103,15 +108,11 @@ def as_stack(source: Any) -> Stack:
             "Read files with load_cohort first."
         )
     if getattr(source, "ndim", 3) < 3:
-        raise InputError(
-            f"An array of shape {source.shape} is no stack of volumes (M, x, y, z)."
-        )
+        raise InputError(f"An array of shape {source.shape} is no stack of volumes (M, x, y, z).")
     if len(source) < 2:
-        raise InputError(
-            f"A model needs at least 2 volumes, but got {len(source)}. Add scans."
-        )
+        raise InputError(f"A model needs at least 2 volumes, but got {len(source)}. Add scans.")
     if hasattr(source, "persons"):
-        return Stack(source, source.shape, np.dtype(np.float32), source.names, source.persons)
+        return Stack.of_cohort(source)
     if "dask.array" in sys.modules and isinstance(source, sys.modules["dask.array"].Array):
         from .cluster import ClusterStack
 

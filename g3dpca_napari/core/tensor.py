@@ -57,7 +57,8 @@ def unfold(volume: np.ndarray, axis: int) -> np.ndarray:
     """The matrix whose columns are the volume's fibres along `axis`, in memory's order."""
     if _first_axis_is_fastest(volume):
         return unfold(volume.T, volume.ndim - 1 - axis)
-    return _around(volume, axis).transpose(1, 0, 2).reshape(volume.shape[axis], -1)
+    before, length, after = (blocks := _around(volume, axis)).shape
+    return blocks.transpose(1, 0, 2).reshape(length, before * after)
 
 
 def gram(volume: np.ndarray, axis: int) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..core.algorithm import algorithm_1
-from ..core.passes import Centred
+from ..core.passes import Centred, Start
 from ..core.ranks import checked_ranks
 from ..core.stack import Stack, as_stack
 from ..core.tensor import single
@@ -25,7 +25,8 @@ class Fit:
     """A model with the subjects that trained it, which the model itself never holds."""
 
     model: Model
-    training: Centred
+    start: Start
+    errors: dict[int, float]  # each training subject's RMSE
 
 
 def fit(volumes: Any, ranks: Sequence[int]) -> Model:
@@ -56,7 +57,8 @@ def fit_steps(
         match_range=matches,
         preparation=preparation,
     )
-    return Fit(model, start.centred)
+    by_subject = zip(start.centred.subjects, np.sqrt(errors).tolist(), strict=True)
+    return Fit(model, start, dict(by_subject))
 
 
 def _matches(centred: Centred) -> Steps[tuple[float, float]]:

@@ -1,12 +1,16 @@
 """A fitted basis, with how its scans were prepared and how well it fitted them."""
 
 import os
+import warnings
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..core.basis import Basis
+from ..errors import InputError
+from ..progress import finish
 
 if TYPE_CHECKING:
+    from ..scans.cohort import Cohort
     from ..scans.preparation import Preparation
 
 
@@ -24,6 +28,19 @@ class Model(Basis):
         from .file import save_model
 
         save_model(self, path)
+
+    def prepare(self, source: Any, **choices: Any) -> "Cohort":
+        """Raw scans, prepared as this model's own were. `choices` are `load_cohort`'s keywords."""
+        from ..scans.loading import doubts_about, load_steps_like
+        from ..scans.options import LoadOptions
+
+        if self.preparation is None:
+            raise InputError("This model was fitted on bare arrays, so it cannot prepare scans.")
+        options = LoadOptions(**choices)
+        cohort = finish(load_steps_like(source, options, self.preparation, self.mean))
+        if doubts := doubts_about(cohort, options):
+            warnings.warn("\n".join(doubts), stacklevel=2)
+        return cohort
 
     def __repr__(self) -> str:
         return f"Model(shape={self.shape}, ranks={self.ranks}, rmse={self.rmse:.4g})"

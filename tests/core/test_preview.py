@@ -37,7 +37,7 @@ def test_slices_and_errors_equal_a_whole_reconstruction(ranks, axis, index):
 
 @given(any_ranks)
 def test_the_table_holds_the_training_error_at_any_ranks(ranks):
-    table = finish(error_table(FIT.training, FIT.model.bases))
+    table = finish(error_table(FIT.start.centred, FIT.model.bases))
     measured = rmse(VOLUMES, [FIT.model.cut(ranks).reconstruct(each) for each in VOLUMES])
     assert table.rmse(ranks) == pytest.approx(measured, abs=1e-4)
 

@@ -1,0 +1,92 @@
+"""The report's figures. They use no pyplot, so any thread may draw them."""
+
+import io
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ..core.baselines import G3D_PCA
+from .palette import method_colour
+
+Row = tuple[str, Sequence[np.ndarray]]  # a label, and a slice (x, y) for each column
+
+
+def draw_slice(axes: Axes, plane: np.ndarray, spacing: Sequence[float], **style: object) -> None:
+    """An axial slice as radiologists see it: the front up, the subject's right on the left."""
+    aspect = spacing[1] / spacing[0]
+    axes.imshow(plane.T[::-1, ::-1], aspect=aspect, **{"cmap": "gray", **style})  # type: ignore[arg-type]
+    axes.set(xticks=[], yticks=[])
+
+
+def montage(
+    rows: Sequence[Row],
+    titles: Sequence[str],
+    spacing: Sequence[float],
+    limits: tuple[float, float],
+    oriented: bool,
+) -> Figure:
+    width, height = np.multiply(rows[0][1][0].shape, spacing[:2])
+    tall = 2 * float(np.clip(height / width, 0.4, 1.5))
+    figure = Figure((2 * len(titles) + 1.9, tall * len(rows) + 0.35), layout="compressed")
+    grid = figure.subplots(len(rows), len(titles), squeeze=False)
+    for line, (label, planes) in zip(grid, rows, strict=True):
+        for axes, plane in zip(line, planes, strict=True):
+            draw_slice(axes, plane, spacing, vmin=limits[0], vmax=limits[1])
+        line[0].set_ylabel(label, rotation=0, ha="right", va="center", size=9, parse_math=False)
+    for axes, title in zip(grid[0], titles, strict=True):
+        axes.set_title(title, size=9, parse_math=False)
+    for side, letter in ((0.04, "R"), (0.96, "L")) if oriented else ():
+        first = grid[0, 0]
+        first.text(side, 0.5, letter, transform=first.transAxes, color="white", ha="center")
+    return figure
+
+
+def _plot(x_label: str, unit: str) -> tuple[Figure, Axes]:
+    figure = Figure((6.4, 3.8), layout="constrained")
+    axes = figure.subplots()
+    axes.set(xlabel=x_label, ylabel=f"Held-out RMSE {f'({unit})' if unit else ''}")
+    axes.spines[["top", "right"]].set_visible(False)
+    return figure, axes
+
+
+def _spread(axes: Axes, table: pd.DataFrame, x: str) -> None:
+    """For each method, the mean over subjects with a bar from the least to the greatest."""
+    for method, rows in table.groupby("method", sort=False):
+        errors = rows.groupby(x)["rmse"].agg(["mean", "min", "max"])
+        reach = np.abs([errors["mean"] - errors["min"], errors["max"] - errors["mean"]])
+        axes.errorbar(
+            errors.index,
+            errors["mean"],
+            reach,
+            label=method,
+            color=method_colour(str(method)),
+            marker="o" if method == G3D_PCA else "s",
+            capsize=3,
+        )
+    axes.set_ylim(bottom=0)
+    axes.legend(frameon=False)
+
+
+def error_plot(table: pd.DataFrame, unit: str) -> Figure:
+    figure, axes = _plot("Coefficients a scan", unit)
+    axes.set_xscale("symlog", linthresh=1, linscale=0.5)
+    _spread(axes, table, "coefficients")
+    axes.set_xlim(left=-0.5)
+    return figure
+
+
+def learning_plot(curve: pd.DataFrame, unit: str) -> Figure:
+    figure, axes = _plot("Training scans", unit)
+    _spread(axes, curve, "training")
+    axes.set_xticks(curve["training"].unique())
+    return figure
+
+
+def rendered(figure: Figure, kind: str) -> bytes:
+    """The figure as "png" or "svg"."""
+    stream = io.BytesIO()
+    figure.savefig(stream, format=kind, dpi=130, metadata={"Date": None} if kind == "svg" else {})
+    return stream.getvalue()

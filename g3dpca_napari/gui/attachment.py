@@ -1,0 +1,70 @@
+"""A viewer's one workspace, with its canvas and its workers. They outlive any dock."""
+
+import atexit
+from functools import partial
+from typing import Any
+
+from qtpy.QtCore import QEvent, QObject, Qt, QThreadPool
+from qtpy.QtWidgets import QApplication, QDockWidget, QMainWindow
+
+from ..workspace.workspace import Workspace
+from .canvas import Canvas
+from .jobs import Runner
+
+_attachments: dict[int, "Attachment"] = {}
+
+
+class Attachment(QObject):
+    def __init__(self, viewer: Any) -> None:
+        self.window: QMainWindow = viewer.window._qt_window  # napari has no public name for it
+        super().__init__(self.window)
+        self.viewer, self.workspace = viewer, Workspace()
+        self.canvas = Canvas(viewer, self.workspace)
+        self._runner = Runner(self.workspace.jobs, self)
+        self._folded: list[QDockWidget] = []
+        self._detach = partial(_detach, id(viewer))
+        self.workspace.changed.connect(self._heard)
+        self.window.installEventFilter(self)
+        self.window.destroyed.connect(self._detach)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        # A close by the user may yet be refused in a dialog; `destroyed` follows if it is not.
+        if event.type() == QEvent.Type.Close and not event.spontaneous():
+            self._detach()
+        return False
+
+    def _heard(self, topics: frozenset[str]) -> None:
+        if "wide" not in topics:
+            return
+        wide = self.workspace.state.wide
+        if wide:
+            self._folded = [
+                dock
+                for dock in self.window.findChildren(QDockWidget)
+                if self.window.dockWidgetArea(dock) == Qt.DockWidgetArea.LeftDockWidgetArea
+                and not dock.isHidden()
+                and "G3D-PCA" not in dock.windowTitle()
+            ]
+        for dock in self._folded:
+            dock.setVisible(not wide)
+
+
+def attached_to(viewer: Any) -> Attachment:
+    viewer = getattr(viewer, "__wrapped__", viewer)  # plugins are handed a proxy
+    if id(viewer) not in _attachments:
+        _attachments[id(viewer)] = Attachment(viewer)
+    return _attachments[id(viewer)]
+
+
+def _detach(key: int, *_: object) -> None:
+    if attachment := _attachments.pop(key, None):
+        attachment.workspace.close()
+
+
+@atexit.register
+def _stop_all() -> None:
+    """Python must not tear itself down beneath a running worker."""
+    for key in list(_attachments):
+        _detach(key)
+    if QApplication.instance() and (pool := QThreadPool.globalInstance()):
+        pool.waitForDone(5000)

@@ -1,0 +1,84 @@
+"""What napari's menus and drag and drop call: the samples and the readers."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import napari
+import numpy as np
+
+from ..errors import InputError
+from ..progress import finish
+from .launch import open_dock
+
+Paths = str | list[str]
+Reader = Callable[[Paths], list[Any]]
+
+
+def open_synthetic_heads() -> list[Any]:
+    from ..samples.synthetic import synthetic_heads
+    from ..workspace.jobs import in_one_step
+    from ..workspace.sources import synthetic_sample
+    from .layers import layer_of
+
+    heads = synthetic_heads()
+    if viewer := napari.current_viewer():
+        open_dock(viewer).load(
+            replace(synthetic_sample(), steps=lambda: in_one_step(lambda: heads))
+        )
+    return [layer_of(heads, "Synthetic heads")]
+
+
+def open_public_brains() -> list[Any]:
+    """Download in the dock's worker. napari insists on a layer at once, so it gets one briefly."""
+    from qtpy.QtCore import QTimer
+
+    from ..workspace.sources import public_sample
+    from .canvas import PLACEHOLDER
+
+    if (viewer := napari.current_viewer()) is None:
+        raise InputError("The brains open in a viewer. In a script, use g3d.public_brains().")
+
+    def remove_placeholder() -> None:
+        for layer in [each for each in viewer.layers if PLACEHOLDER in each.metadata]:
+            viewer.layers.remove(layer)
+
+    open_dock(viewer).load(public_sample())
+    QTimer.singleShot(0, remove_placeholder)
+    return [(np.zeros((1, 1)), {"visible": False, "metadata": {PLACEHOLDER: True}}, "image")]
+
+
+def _each(paths: Paths) -> list[str]:
+    return paths if isinstance(paths, list) else [paths]
+
+
+def scan_reader(path: Paths) -> Reader | None:
+    from ..scans.reading import can_read
+
+    return _read_scans if all(map(can_read, _each(path))) else None
+
+
+def _read_scans(paths: Paths) -> list[Any]:
+    from ..scans.discovery import discover
+    from .layers import layer_of
+
+    layers = []
+    for path in _each(paths):
+        listing = finish(discover(path))
+        if listing.problems:
+            raise InputError(" ".join(listing.problems.values()))
+        frames = [scan for scan in listing.scans if scan.frame]
+        for scans in [frames] if frames else [[scan] for scan in listing.scans]:
+            name = scans[0].name.rpartition("_")[0] if frames else scans[0].name
+            layers.append(layer_of([scan.read() for scan in scans], name))
+    return layers
+
+
+def model_reader(path: Paths) -> Reader | None:
+    return _read_model if len(_each(path)) == 1 and napari.current_viewer() else None
+
+
+def _read_model(paths: Paths) -> list[Any]:
+    open_dock(napari.current_viewer()).open_model(Path(_each(paths)[0]))
+    return [(None,)]  # napari's word for "read, and no layer to add"

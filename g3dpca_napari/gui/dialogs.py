@@ -1,0 +1,45 @@
+"""Asking for files and folders."""
+
+from pathlib import Path
+
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QCheckBox, QFileDialog, QMessageBox, QWidget
+
+
+def folder(parent: QWidget, title: str) -> Path | None:
+    chosen = QFileDialog.getExistingDirectory(parent, title)
+    return Path(chosen) if chosen else None
+
+
+def files(parent: QWidget, title: str) -> list[Path]:
+    return [Path(each) for each in QFileDialog.getOpenFileNames(parent, title)[0]]
+
+
+def file(parent: QWidget, title: str, kinds: str) -> Path | None:
+    chosen = QFileDialog.getOpenFileName(parent, title, filter=kinds)[0]
+    return Path(chosen) if chosen else None
+
+
+def destination(parent: QWidget, title: str, suggestion: str) -> Path | None:
+    """A path with the suggestion's ending, which is new or which the user agreed to replace."""
+    suffix = Path(suggestion).suffix
+    chosen = QFileDialog.getSaveFileName(parent, title, suggestion, f"*{suffix}")[0]
+    if not chosen or chosen.lower().endswith(suffix):
+        return Path(chosen) if chosen else None
+    path = Path(chosen + suffix)  # the dialog has not asked about this name
+    return path if not path.exists() or confirm(parent, f"Replace {path.name}?") else None
+
+
+def confirm(parent: QWidget, question: str) -> bool:
+    return confirm_with_option(parent, question, "")[0]
+
+
+def confirm_with_option(parent: QWidget, question: str, option: str) -> tuple[bool, bool]:
+    """Whether the user agreed, and whether they ticked the option."""
+    box = QMessageBox(QMessageBox.Icon.Question, "G3D-PCA", question, parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setStandardButtons(QMessageBox.StandardButton.Yes | QMessageBox.StandardButton.Cancel)
+    tick = QCheckBox(option)
+    if option:
+        box.setCheckBox(tick)
+    return box.exec() == QMessageBox.StandardButton.Yes, tick.isChecked()

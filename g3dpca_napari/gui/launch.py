@@ -1,0 +1,41 @@
+"""Opening the dock, and a viewer for it."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import napari
+
+    from ..workspace.workspace import Workspace
+
+WINDOW = (1440, 860)
+
+
+def view(source: Any = None, *, fit: bool = False, **options: Any) -> "napari.Viewer":
+    """A napari viewer with the dock open, loading `source`. It returns at once.
+
+    `options` are `load_cohort`'s. With `fit`, a fit follows the load. In a script, call
+    `napari.run()` afterwards.
+    """
+    import napari
+
+    from ..scans.options import LoadOptions
+
+    LoadOptions(**options)  # refuse a bad option before any window opens
+    viewer = napari.Viewer(title="G3D-PCA", show=False)
+    workspace = open_dock(viewer)
+    if source is not None:
+        workspace.load(source, then_fit=fit, **options)
+    from .attachment import attached_to
+
+    window = attached_to(viewer).window
+    screen = window.screen().availableGeometry()
+    viewer.show()
+    window.resize(min(WINDOW[0], screen.width()), min(WINDOW[1], screen.height()))
+    window.move(screen.center() - window.rect().center())
+    return viewer
+
+
+def open_dock(viewer: Any) -> "Workspace":
+    holder, dock = viewer.window.add_plugin_dock_widget("g3dpca-napari", "G3D-PCA")
+    holder.show()
+    return dock.workspace

@@ -1,0 +1,32 @@
+"""Errors and confirmations, in the dock and in plain words."""
+
+from typing import Any
+
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QPlainTextEdit
+
+from ..export.palette import DISTINCT
+from .panel import Panel
+from .widgets import button, reveal, row
+
+
+class Message(Panel):
+    topics = frozenset({"error", "notice"})
+
+    def build(self) -> Any:
+        self.text = QPlainTextEdit(readOnly=True)
+        self.text.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.text.setToolTip("What happened. You can select and copy this text.")
+        dismiss = button(
+            "×", "Dismiss this message.", lambda: self.workspace.update(error="", notice="")
+        )
+        dismiss.native.setFixedWidth(22)
+        return row(self.text, dismiss, grow=self.text)
+
+    def refresh(self, topics: frozenset[str]) -> None:
+        error, notice = self.state.error, self.state.notice
+        colour, lines = (DISTINCT[4], 4) if error else (DISTINCT[2], 2)
+        self.text.setPlainText(error or notice)
+        self.text.setStyleSheet(f"QPlainTextEdit {{ border-left: 4px solid {colour}; padding: 0 }}")
+        self.text.setFixedHeight(lines * self.text.fontMetrics().lineSpacing() + 12)
+        reveal(self.body, error or notice)

@@ -1,0 +1,64 @@
+"""The viewer's settings while our layers have it, and giving them back."""
+
+from typing import Any
+
+from napari.components.overlays import TextOverlay
+
+RADIOLOGICAL = ("up", "left")
+AS_A_MATRIX = ("down", "right")
+SIDES = ("left", "right")
+# The letters at the screen's left and right in the radiological view, by the axis across the slice.
+LETTERS = {0: "AP", 1: "RL", 2: "RL"}
+
+
+class Stage:
+    def __init__(self, viewer: Any) -> None:
+        self._viewer = viewer
+        self._settings: list[tuple[Any, str, Any]] = []
+        self._hidden: list[Any] = []
+
+    @property
+    def taken(self) -> bool:
+        return bool(self._settings)
+
+    def take(self, others: list[Any]) -> None:
+        """Set the viewer up for panels side by side, and hide the user's own layers."""
+        if self.taken:
+            return
+        self._hidden = [layer for layer in others if layer.visible]
+        for layer in self._hidden:
+            layer.visible = False
+        canvas = self._viewer.canvas
+        wanted = [
+            (canvas.grid, "stride", 1),
+            (canvas.grid, "shape", (1, -1)),
+            (canvas.grid, "enabled", True),
+            (self._viewer.scene.camera, "orientation2d", RADIOLOGICAL),
+            (self._viewer.scene.camera, "mouse_pan", True),
+        ]
+        for owner, name, value in wanted:
+            self._settings.append((owner, name, getattr(owner, name)))
+            setattr(owner, name, value)
+
+    def give_back(self) -> None:
+        self.mark_sides("")
+        for owner, name, value in reversed(self._settings):
+            setattr(owner, name, value)
+        for layer in self._hidden:
+            layer.visible = True
+        self._settings, self._hidden = [], []
+
+    def mark_sides(self, letters: str) -> None:
+        """Write a letter at each side of every panel, or none."""
+        overlays = self._viewer.canvas.overlays
+        if tuple(self._viewer.scene.camera.orientation2d)[1] != RADIOLOGICAL[1]:
+            letters = letters[::-1]
+        for side, letter in zip(SIDES, letters or ("", ""), strict=True):
+            name = f"g3dpca_{side}"
+            if name in overlays:
+                overlays[name].update({"text": letter, "visible": bool(letter)})
+            elif letter:
+                overlays[name] = TextOverlay(
+                    text=letter, position=f"middle_{side}", gridded=True, box=False, visible=True,
+                    color="#f0c040",
+                )  # fmt: skip

@@ -1,0 +1,1 @@
+"""The three steps, which are always in view."""

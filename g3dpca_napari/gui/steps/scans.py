@@ -1,0 +1,121 @@
+"""Step 1: choose scans."""
+
+from typing import Any
+
+from ...workspace.readout import cohort_summary
+from ...workspace.sources import synthetic_sample
+from ...workspace.workspace import LOAD
+from .. import dialogs
+from ..layers import scans_in
+from ..panel import Panel
+from ..widgets import (
+    STRETCH,
+    Choice,
+    button,
+    checkbox,
+    column,
+    enable,
+    heading,
+    line,
+    put,
+    reveal,
+    row,
+    tip,
+)
+
+
+class ScansStep(Panel):
+    topics = frozenset({"loaded", "request", "opened", "jobs"})
+
+    def build(self) -> Any:
+        reload = self.workspace.reload
+        self.summary = line()
+        self.kind = Choice(
+            "This folder holds several kinds of scan. Choose one.", self._choose_kind
+        )
+        self.index = Choice(
+            "Each file holds several volumes. Choose which to use.",
+            lambda _: reload(index=self.index.currentIndex()),
+        )
+        self.aligned = checkbox(
+            "Register to the template",
+            "Ticked: scans were moved, turned and sized to match the template. "
+            "Unticked: they lie where their files put them. Click to change.",
+            lambda on: reload(align="similarity" if on else "none"),
+        )
+        self.scaled = checkbox(
+            "Scale intensities",
+            "Ticked: each scan was divided by its own bright level. "
+            "Unticked: the numbers are those of the files. Click to change.",
+            lambda on: reload(normalize="robust" if on else "none"),
+        )
+        self.sample = button(
+            "Sample",
+            "Open 18 synthetic heads. The last has a tumour and is held out.",
+            lambda: self.workspace.load(synthetic_sample()),
+        )
+        self.layers = button(
+            "Layers", "Use the image layers that are open in napari.", self._layers
+        )
+        self.choices = row(self.kind, self.index)
+        return column(
+            row(
+                heading("1  Scans"),
+                STRETCH,
+                button("Folder…", "Open every scan in a folder and its subfolders.", self._folder),
+                button("Files…", "Open chosen scan files.", self._files),
+                self.layers,
+                self.sample,
+            ),
+            self.summary,
+            self.choices,
+            row(self.aligned, self.scaled, STRETCH),
+            spacing=2,
+        )
+
+    def refresh(self, topics: frozenset[str]) -> None:
+        state, cohort = self.state, self.state.cohort
+        self.summary.value = cohort_summary(state)
+        self.summary.tooltip = tip(
+            " ".join([f"{self.summary.value}.", *(cohort.notes if cohort else ())])
+        )
+        for box in (self.aligned, self.scaled):
+            enable(box, cohort and not state.opened and not self.workspace.jobs.busy(LOAD))
+        if cohort is not None and not self.workspace.jobs.busy(LOAD):
+            unit = f"Values in {cohort.unit}" if cohort.unit else "Values as stored"
+            put(self.aligned, cohort.aligned, text="Registered" if cohort.aligned else "Not moved")
+            put(self.scaled, cohort.scaled, text="Intensities scaled" if cohort.scaled else unit)
+        kinds, request = self._kinds, state.request
+        volumes = request.volumes_each if request else 1
+        if request and len(kinds) > 1:
+            chosen = [kind.casefold() for kind in kinds].index(
+                (request.options.kind or "").casefold()
+            )
+            self.kind.offer([f"{kind or 'other'} ({n})" for kind, n in kinds.items()], chosen)
+        if request and volumes > 1:
+            self.index.offer([f"volume {n}" for n in range(volumes)], request.options.index or 0)
+        reveal(self.kind, len(kinds) > 1)
+        reveal(self.index, volumes > 1)
+        reveal(self.choices, len(kinds) > 1 or volumes > 1)
+
+    @property
+    def _kinds(self) -> dict[str, int]:
+        request = self.state.request
+        return dict(request.listing.kinds) if request and request.listing else {}
+
+    def _choose_kind(self, _: str) -> None:
+        self.workspace.choose_kind(list(self._kinds)[self.kind.currentIndex()])
+
+    def _folder(self) -> None:
+        if folder := dialogs.folder(self.body.native, "Choose a folder of scans"):
+            self.workspace.load(folder)
+
+    def _files(self) -> None:
+        if files := dialogs.files(self.body.native, "Choose scans"):
+            self.workspace.load(files)
+
+    def _layers(self) -> None:
+        if scans := scans_in(self.attachment.canvas.own_layers()):
+            self.workspace.load(scans)
+        else:
+            self.workspace.update(error="No 3-D image layer is open. Drop scans on napari first.")

@@ -1,0 +1,115 @@
+"""A read-only table of text, with an optional tick a row."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt
+from qtpy.QtWidgets import QAbstractItemView, QTableView
+
+from .widgets import tip
+
+Role = Qt.ItemDataRole
+Rows = Sequence[Sequence[str]]
+WIDEST_COLUMN = 190
+
+
+class _Cells(QAbstractTableModel):
+    def __init__(self, ticked: Callable[[int, bool], object]) -> None:
+        super().__init__()
+        self.header: Sequence[str] = ()
+        self.rows: Rows = ()
+        self.ticks: Sequence[bool | None] = ()
+        self._ticked = ticked
+
+    def rowCount(self, parent: Any = None) -> int:
+        return len(self.rows)
+
+    def columnCount(self, parent: Any = None) -> int:
+        return len(self.header)
+
+    def headerData(self, section: int, orientation: Any, role: Any = Role.DisplayRole) -> Any:
+        across = orientation == Qt.Orientation.Horizontal
+        return self.header[section] if across and role == Role.DisplayRole else None
+
+    def _tick(self, index: QModelIndex) -> bool | None:
+        return self.ticks[index.row()] if self.ticks and index.column() == 0 else None
+
+    def data(self, index: QModelIndex, role: Any = Role.DisplayRole) -> Any:
+        text = self.rows[index.row()][index.column()]
+        if role == Role.CheckStateRole and (tick := self._tick(index)) is not None:
+            return Qt.CheckState.Checked if tick else Qt.CheckState.Unchecked
+        if role == Role.ToolTipRole:
+            return tip(text)
+        return text if role == Role.DisplayRole else None
+
+    def flags(self, index: QModelIndex) -> Any:
+        flags = super().flags(index)
+        return flags if self._tick(index) is None else flags | Qt.ItemFlag.ItemIsUserCheckable
+
+    def setData(self, index: QModelIndex, value: Any, role: Any = Role.EditRole) -> bool:
+        self._ticked(index.row(), not self._tick(index))
+        return True
+
+
+class Table(QTableView):
+    """`chosen` hears of a row that is clicked or reached by the arrow keys."""
+
+    def __init__(
+        self,
+        tooltip: str,
+        chosen: Callable[[int], object] = lambda _: None,
+        ticked: Callable[[int, bool], object] = lambda *_: None,
+    ) -> None:
+        super().__init__()
+        self._cells, self._chosen, self._ticking = _Cells(self._tick), chosen, False
+        self._ticked = ticked
+        self.setModel(self._cells)
+        self.setToolTip(tip(tooltip))
+        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+        self.setTabKeyNavigation(False)
+        self.setWordWrap(False)
+        self.setShowGrid(False)
+        self.setMinimumHeight(84)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 4)
+        self.horizontalHeader().setResizeContentsPrecision(50)
+        self.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+        self.horizontalHeader().setStretchLastSection(True)
+
+    def fill(self, header: Sequence[str], rows: Rows, ticks: Sequence[bool | None] = ()) -> None:
+        cells = self._cells
+        if (header, rows, ticks) == (cells.header, cells.rows, cells.ticks):
+            return
+        if header == cells.header and len(rows) == len(cells.rows):  # keep the selection
+            cells.rows, cells.ticks = rows, ticks
+            self.viewport().update()
+        else:
+            cells.beginResetModel()
+            cells.header, cells.rows, cells.ticks = header, rows, ticks
+            cells.endResetModel()
+        self.resizeColumnsToContents()
+        for place in range(len(header)):
+            self.setColumnWidth(place, min(self.columnWidth(place), WIDEST_COLUMN))
+
+    def fill_from(self, frame: Any) -> None:
+        self.fill(list(frame.columns), frame.to_numpy().tolist())
+
+    def _tick(self, row: int, ticked: bool) -> None:
+        self._ticking = True
+        self._ticked(row, ticked)
+
+    def mouseReleaseEvent(self, event: Any) -> None:
+        self._ticking = False
+        super().mouseReleaseEvent(event)
+        if not self._ticking and (index := self.indexAt(event.pos())).isValid():
+            self._chosen(index.row())
+
+    def keyPressEvent(self, event: Any) -> None:
+        before = self.currentIndex().row()
+        super().keyPressEvent(event)
+        entered = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+        if (row := self.currentIndex().row()) >= 0 and (entered or row != before):
+            self._chosen(row)
+        event.accept()  # or napari would take the key for one of its own shortcuts

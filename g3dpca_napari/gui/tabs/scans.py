@@ -1,0 +1,212 @@
+"""The Scans tab."""
+
+from typing import Any
+
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QDoubleSpinBox
+from superqt import QRangeSlider
+
+from ...export.scan_table import COLUMNS, scan_rows
+from ...export.words import memory
+from ...model.tables import times
+from ...scans.cache import cache_size, clear_cache
+from ...workspace.inspection import Inspection
+from ...workspace.jobs import in_one_step
+from ...workspace.sources import Sample
+from ...workspace.state import AXIS_NAMES
+from .. import dialogs
+from ..pages import Pages
+from ..panel import Panel
+from ..table import Table
+from ..widgets import STRETCH, Choice, button, column, enable, label, reveal, row, tip
+
+OVERLAYS = ("Checkerboard", "Outline")
+EMPTY = "Every scan that is found is listed here. Press Folder… above."
+
+
+class ScansTab(Panel):
+    """Which scans were found, and how they were prepared."""
+
+    title = "Scans"
+    topics = frozenset({"loaded", "request", "opened", "scene", Inspection.topic})
+
+    def build(self) -> Any:
+        self.inspection = self.workspace.tool(Inspection)
+        self.pages = Pages(
+            {
+                "List": ("Every scan found, with its match and status.", self._list()),
+                "Grid": ("What was done to the scans, and the size of a voxel.", self._grid()),
+                "Region": ("Model one organ only.", self._region()),
+            },
+            lambda: self.refresh(self.topics),
+        )
+        return self.pages.body
+
+    def _list(self) -> Any:
+        self.table = Table(
+            "Tick a scan to include it. Click one to see it over the template.",
+            chosen=lambda place: self._if_available(place, self.inspection.show_scan),
+            ticked=lambda place, on: self._if_available(place, self.workspace.tick, on),
+        )
+        self.overlay = Choice(
+            "How to show a scan over the template.",
+            lambda text: self.inspection.show_scan(outline=text == OVERLAYS[1]),
+            OVERLAYS,
+        )
+        self.make_template = button(
+            "Make it the template",
+            "Register all scans to the one on the canvas instead.",
+            lambda: self.workspace.reload(template=self.inspection.name),
+        )
+        self.better = button(
+            "Use a better template",
+            "The template is unlike the other scans. Register to a typical one instead.",
+            lambda: self.workspace.reload(template=self._better_template),
+        )
+        self.advice = label(EMPTY, wrap=True)
+        self.actions = row(self.overlay, self.make_template)
+        return column(self.advice, self.better, self.table, self.actions, grow=self.table)
+
+    def _grid(self) -> Any:
+        self.notes, self.estimate = label(wrap=True), label(wrap=True)
+        self.spacing = _millimetres("Resample to cubic voxels of this size.", "template's")
+        self.spacing.valueChanged.connect(lambda _: self._estimate())
+        self.voxel_size = [_millimetres("A voxel's size in files that state none.") for _ in "xyz"]
+        self.unstated = row(label("Voxels in the files"), *self.voxel_size)
+        self.reload = button("Load", "Load the scans again on this grid.", self._reload)
+        clear = button(
+            "Clear the cache",
+            "Prepared scans are kept on this computer so that they open quickly. Delete them.",
+            self._clear_cache,
+        )
+        return column(
+            row(label("Voxel size"), self.spacing, self.reload, clear, grow=self.spacing),
+            self.unstated,
+            self.estimate,
+            self.notes,
+            STRETCH,
+        )
+
+    def _region(self) -> Any:
+        reload = self.workspace.reload
+        self.ranges = [QRangeSlider(Qt.Orientation.Horizontal) for _ in AXIS_NAMES]
+        names = [label(name) for name in AXIS_NAMES]
+        for control, name in zip(self.ranges, names, strict=True):
+            name.native.setMinimumWidth(70)
+            control.setToolTip(tip(f"The box's {name.value.lower()} extent."))
+            control.valueChanged.connect(self._move_box)
+        self.draw = button("Draw a box", "Drag a box on the template.", self.inspection.draw_box)
+        self.mask = button("Mask…", "Choose a mask file in the template's space.", self._mask)
+        self.whole = button("Whole scan", "Model everything again.", lambda: reload(region=None))
+        self.use = button(
+            "Use this box", "Align on the box and cut to it.", self.inspection.use_box
+        )
+        self.box = column(
+            *(row(*parts, grow=parts[1]) for parts in zip(names, self.ranges, strict=True)),
+            self.use,
+        )
+        self.region_advice = label(
+            "To model one organ, draw a box around it or give a mask. Scans are then aligned on "
+            "it, and the grid is cut to it.",
+            wrap=True,
+        )
+        return column(row(self.draw, self.mask, self.whole), self.region_advice, self.box, STRETCH)
+
+    def refresh(self, topics: frozenset[str]) -> None:
+        state, cohort, inspection = self.state, self.state.cohort, self.inspection
+        request, own = state.request, state.loaded and not state.opened
+        records = cohort.records if cohort else ()
+        ticks = [record.included if record.available else None for record in records]
+        self.table.fill(COLUMNS, scan_rows(cohort) if cohort else [], ticks)
+        self.advice.value = self._advice()
+        reveal(self.advice, self.advice.value)
+        reveal(self.better, self._better_template and own)
+        reveal(self.actions, inspection.showing and not inspection.drawing)
+        enable(self.make_template, own and cohort and inspection.name != cohort.template)
+
+        source = request.source if request else None
+        credit = [source.credit] if isinstance(source, Sample) else []
+        self.notes.value = " ".join([*cohort.notes, *credit]) if cohort else EMPTY
+        reveal(self.unstated, cohort and not cohort.oriented)
+        enable(self.reload, request and not state.opened)
+        if request and "request" in topics:
+            self.spacing.setValue(_three(request.options.spacing, 0)[0])
+            for box, mm in zip(self.voxel_size, _three(request.options.voxel_size, 1), strict=True):
+                box.setValue(mm)
+        self._estimate()
+
+        enable(self.draw, own)
+        enable(self.mask, own)
+        enable(self.whole, own and request and request.options.region is not None)
+        reveal(self.box, inspection.drawing)
+        reveal(self.region_advice, not inspection.drawing)
+        if inspection.box and state.shape:
+            for control, sides, length in zip(
+                self.ranges, inspection.box, state.shape, strict=True
+            ):
+                control.blockSignals(True)
+                control.setRange(0, length - 1)
+                control.setValue(sides)
+                control.blockSignals(False)
+
+    def _advice(self) -> str:
+        if (cohort := self.state.cohort) is None:
+            return EMPTY
+        return " ".join(cohort.notes[2:])  # the first two are the ticks of step 1
+
+    @property
+    def _better_template(self) -> str | None:
+        return self.state.cohort.better_template if self.state.cohort else None
+
+    def _if_available(self, place: int, action: Any, *arguments: Any) -> None:
+        if (cohort := self.state.cohort) is not None:
+            record = cohort.records[place]
+            if record.available:
+                action(record.name, *arguments)
+            else:
+                self.workspace.update(notice=f"{record.name}: {record.status}", error="")
+
+    def _estimate(self) -> None:
+        estimate = self.inspection.grid_estimate(self.spacing.value() or None)
+        reveal(self.estimate, estimate)
+        if estimate:
+            self.estimate.value = (
+                f"That is {times(estimate[0])} voxels, {memory(estimate[1])} in all."
+            )
+
+    def _reload(self) -> None:
+        sizes = tuple(box.value() for box in self.voxel_size)
+        self.workspace.reload(
+            spacing=self.spacing.value() or None, voxel_size=None if sizes == (1, 1, 1) else sizes
+        )
+
+    def _move_box(self) -> None:
+        self.inspection.draw_box(tuple(tuple(control.value()) for control in self.ranges))
+
+    def _mask(self) -> None:
+        if path := dialogs.file(self.body.native, "Choose a mask in the template's space", ""):
+            self.workspace.reload(region=path)
+
+    def _clear_cache(self) -> None:
+        def clear() -> str:
+            before = cache_size()
+            clear_cache()
+            return f"Cleared {memory(before - cache_size())} of prepared scans."
+
+        workspace = self.workspace
+        steps = in_one_step(clear, "Clearing the cache")
+        workspace.jobs.start("cache", steps, lambda text: workspace.update(notice=text, error=""))
+
+
+def _three(lengths: Any, default: float) -> tuple[float, ...]:
+    return lengths or (default,) * 3
+
+
+def _millimetres(tooltip: str, zero: str = "") -> QDoubleSpinBox:
+    box = QDoubleSpinBox(
+        suffix=" mm", decimals=3, maximum=50, singleStep=0.5, specialValueText=zero
+    )
+    box.setMinimum(0 if zero else 0.001)
+    box.setValue(0 if zero else 1)
+    box.setToolTip(tip(tooltip))
+    return box

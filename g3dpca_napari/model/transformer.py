@@ -1,0 +1,50 @@
+"""G3D-PCA as a scikit-learn transformer. It needs the `sklearn` extra."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from ..core.tensor import energy
+from ..errors import InputError
+from .fitting import fit
+
+
+class G3DPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """From (M, x, y, z) volumes to M rows of coefficients, and back."""
+
+    def __init__(self, ranks: Sequence[int] = (8, 8, 8)) -> None:
+        self.ranks = ranks
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.model_ = fit(X, self.ranks)
+        self._n_features_out = self.model_.coefficients
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return np.stack([self.model_.transform(volume).ravel() for volume in X])
+
+    def inverse_transform(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        rows, model = np.asarray(X), self.model_
+        if rows.shape[1:] != (model.coefficients,):
+            raise InputError(
+                f"Expected rows of {model.coefficients} coefficients, but got shape {rows.shape}."
+            )
+        return np.stack([model.inverse_transform(row.reshape(model.ranks)) for row in rows])
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """Minus the RMSE of the reconstructions, so that higher is better."""
+        check_is_fitted(self)
+        errors = [energy(volume - self.model_.reconstruct(volume)) for volume in X]
+        return -float(np.sqrt(np.mean(errors) / self.model_.mean.size))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        tags.input_tags.three_d_array = True
+        return tags

@@ -1,0 +1,111 @@
+"""Looking at a scan over the template, and drawing the region to model on it."""
+
+from math import prod
+
+import numpy as np
+
+from ..core.preview import slice_of
+from .scene import View, Voxel
+from .tool import Tool
+
+SQUARES = 8
+OUTLINE_SHARE = 0.08  # of a slice's voxels, those where the template changes fastest
+DIMMED = 0.3
+
+Box = tuple[tuple[int, int], ...]  # the first and last voxel along each axis
+
+
+class Inspection(Tool):
+    topic = "inspection"
+    outline = False  # or else a checkerboard
+
+    def forget(self) -> None:
+        self.name: str | None = None
+        self.box: Box | None = None
+
+    @property
+    def drawing(self) -> bool:
+        scene = self.workspace.state.scene
+        return self.showing and scene is not None and scene.drag is not None
+
+    def show_scan(self, name: str | None = None, outline: bool | None = None) -> None:
+        self.name = name or self.name
+        self.outline = self.outline if outline is None else outline
+        if (loaded := self.workspace.state.loaded) and self.name:
+            cohort, chosen, as_outline = loaded.cohort, self.name, self.outline
+            scan = View.of("Scan", lambda _: cohort.prepared(chosen))
+            template = View.of("Template", lambda _: cohort.prepared(cohort.template))
+
+            def overlaid(*where: int) -> np.ndarray:
+                own, other = scan.slice(*where), template.slice(*where)
+                if as_outline:
+                    return np.where(_edges(other), np.float32(loaded.contrast.scan[1]), own)
+                return np.where(_squares(own.shape), other, own)
+
+            overlay = View("Outline" if as_outline else "Checkerboard", overlaid)
+            self.show(f"{chosen} over the template.", scan, overlay, template, subject=chosen)
+        self.announce()
+
+    def draw_box(self, box: Box | None = None) -> None:
+        """Show the template with all but the box dimmed. A drag on it sets two of the box's axes."""
+        if (loaded := self.workspace.state.loaded) is None:
+            return
+        cohort, floor = loaded.cohort, loaded.contrast.scan[0]
+        box = self.box = box or self.box or tuple((n // 4, 3 * n // 4) for n in cohort.shape)
+
+        def one_slice(_: int, axis: int, index: int) -> np.ndarray:
+            plane = slice_of(cohort.prepared(cohort.template), axis, index)
+            dimmed = floor + DIMMED * (plane - floor)
+            if box[axis][0] <= index <= box[axis][1]:
+                inside = tuple(slice(a, b + 1) for n, (a, b) in enumerate(box) if n != axis)
+                dimmed[inside] = plane[inside]
+            return dimmed
+
+        caption = "Drag a box on the template, then set its depth in another plane."
+        self.show(caption, View("Region", one_slice), subject=cohort.template, drag=self._dragged)
+        self.announce()
+
+    def _dragged(self, start: Voxel, end: Voxel) -> None:
+        state = self.workspace.state
+        if self.box and state.shape:
+            corners = np.clip(np.sort([start, end], axis=0).round(), 0, np.subtract(state.shape, 1))
+            box = [(int(first), int(last)) for first, last in corners.T]
+            first, last = self.box[state.axis]
+            box[state.axis] = min(first, state.index), max(last, state.index)
+            self.draw_box(tuple(box))
+
+    def use_box(self) -> None:
+        if self.box and (cohort := self.workspace.state.cohort) is not None:
+            corners = cohort.affine[:3] @ [*self.box, (1, 1)]
+            region = corners.T.round(3).tolist()
+            self.workspace.reload(region=region)
+
+    def grid_estimate(self, spacing: float | None) -> tuple[tuple[int, ...], int] | None:
+        """The shape and bytes of the cohort at this spacing, from what is known before loading."""
+        state = self.workspace.state
+        if state.request is None or state.request.listing is None:
+            return None
+        listing, kind = state.request.listing, state.request.options.kind
+        scans = [scan for scan in listing.scans if kind in (None, scan.kind)]
+        if not scans:
+            return None
+        loaded = state.loaded if state.loaded and state.loaded.request is state.request else None
+        grid = loaded.cohort if loaded else scans[0]
+        extent = np.multiply(grid.shape, grid.spacing)
+        own = scans[0].spacing if state.request.options.spacing else grid.spacing
+        shape = tuple(np.maximum(1, (extent / (spacing or own)).round()).astype(int).tolist())
+        return shape, 4 * prod(shape) * len(scans)
+
+
+def _squares(shape: tuple[int, ...]) -> np.ndarray:
+    rows, columns = (np.arange(length) * SQUARES // length for length in shape)
+    return (rows[:, None] + columns) % 2 == 1
+
+
+def _edges(plane: np.ndarray) -> np.ndarray:
+    from scipy.ndimage import gaussian_gradient_magnitude, gaussian_laplace
+
+    width = max(1, max(plane.shape) / 150)
+    slope, inside = gaussian_gradient_magnitude(plane, width), gaussian_laplace(plane, width) < 0
+    crossing = (inside != np.roll(inside, 1, 0)) | (inside != np.roll(inside, 1, 1))
+    return crossing & (slope > np.quantile(slope, 1 - 2 * OUTLINE_SHARE))

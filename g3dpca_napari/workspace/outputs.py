@@ -1,0 +1,73 @@
+"""Saving the model, and applying it to scans."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..progress import Steps
+from .jobs import in_one_step
+from .tool import Tool
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Outputs(Tool):
+    topic = "outputs"
+    depends_on = frozenset()
+
+    def forget(self) -> None:
+        self.results: pd.DataFrame | None = None
+        self.clash = ""  # says which files exist, while the user is asked about replacing them
+        self._replace: Callable[[], None] = lambda: None
+
+    def save_model(self, path: Path) -> None:
+        if model := self.workspace.state.model:
+            self.workspace.save(path, in_one_step(lambda: model.save(path), "Saving the model"))
+
+    def apply(self, source: Any, out: Path, space: str) -> None:
+        """Write results for raw scans, or with no source, for the loaded cohort."""
+        model, cohort = self.workspace.state.model, self.workspace.state.cohort
+        if model is None or (source is None and cohort is None):
+            return
+
+        def steps(overwrite: bool) -> Steps["pd.DataFrame | str"]:
+            from ..model.apply import OutputExists, apply_steps, export_steps
+
+            write, scans = (export_steps, cohort) if source is None else (apply_steps, source)
+            try:
+                return (yield from write(model, scans, out, space=space, overwrite=overwrite))  # type: ignore[operator]
+            except OutputExists:
+                return f"{out.name} already holds results with these names."
+
+        def start(overwrite: bool) -> None:
+            self.forget()
+            self.workspace.jobs.start(f"apply {out}", steps(overwrite), deliver, "Applying")
+            self.announce()
+
+        def deliver(result: "pd.DataFrame | str") -> None:
+            if isinstance(result, str):
+                self.clash, self._replace = result, lambda: start(overwrite=True)
+            else:
+                self.results = result
+                self.workspace.update(notice=_outcome(result, out), error="")
+            self.announce()
+
+        start(overwrite=False)
+
+    def answer_clash(self, replace: bool) -> None:
+        start = self._replace
+        self.forget()
+        self.announce()
+        if replace:
+            start()
+
+
+def _outcome(results: "pd.DataFrame", out: Path) -> str:
+    failed, flagged = (
+        int(results[each].fillna("").astype(bool).sum()) for each in ("error", "flag")
+    )
+    doubts = f" {flagged} flagged, {failed} failed: see the Model tab." if failed or flagged else ""
+    return (
+        f"Wrote results for {len(results) - failed} of {len(results)} scans to {out.name}.{doubts}"
+    )

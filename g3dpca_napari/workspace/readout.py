@@ -1,0 +1,77 @@
+"""The words beside the pictures."""
+
+from dataclasses import dataclass
+from math import prod
+
+from ..export.words import counted, figure, share
+from ..model.tables import times
+from .comparison import Comparison
+from .sources import Sample
+from .state import State
+
+STANDING = {True: "held out", False: "in training set", None: "training set unknown"}
+
+
+@dataclass(frozen=True)
+class Readout:
+    headline: str  # its first number is the shown subject's RMSE
+    details: str
+
+
+def readout(state: State, comparison: Comparison | None) -> Readout:
+    if state.scene:
+        return Readout("RMSE –", state.scene.caption)
+    if state.cohort is None:
+        waiting = "Choose scans for this model." if state.model else "Choose scans, then press Fit."
+        return Readout("RMSE –", waiting)
+    if comparison is None:
+        return Readout("RMSE –", "Set the ranks and press Fit.")
+    rmse = f"{figure(comparison.rmse(state.subject))} {state.cohort.unit}".strip()
+    headline = [f"RMSE {rmse}", STANDING[comparison.held_out(state.subject)]]
+    slice_rmse = comparison.slice_rmse(state.subject, state.axis, state.index)
+    details = [f"this slice {figure(slice_rmse)}"]
+    if comparison.fitted.training or not comparison.preview:
+        details.append(f"training {figure(comparison.training_rmse)}")
+    if comparison.preview:
+        headline.append("preview")
+    if comparison.fitted.label:
+        details.append(comparison.fitted.label)
+    return Readout(" · ".join(headline), " · ".join(details))
+
+
+def rivalry(state: State, comparison: Comparison | None) -> str:
+    """Both errors with both counts, since either alone would mislead."""
+    if comparison is None or comparison.baseline is None:
+        return ""
+    rival = comparison.rival(comparison.baseline, state.subject)
+    ours = figure(comparison.rmse(state.subject))
+    lines = [
+        f"G3D-PCA: RMSE {ours} with {counted(prod(comparison.ranks), 'coefficient')}",
+        f"{rival.name}: RMSE {figure(rival.rmse)} with {counted(rival.coefficients, 'coefficient')}",
+    ]
+    if rival.memorised:
+        lines.append(f"{rival.name} is exact only because it has seen this scan. Hold it out.")
+    return "\n".join(lines)
+
+
+def core_size(state: State) -> str:
+    if state.shape is None:
+        return "Ranks can be set once scans are loaded."
+    count = prod(state.ranks)
+    return (
+        f"{counted(count, 'coefficient')} a scan ({share(count, prod(state.shape))} of its voxels)"
+    )
+
+
+def cohort_summary(state: State) -> str:
+    if state.loaded is None:
+        return "Choose a folder of scans, or try the sample."
+    cohort, source = state.loaded.cohort, state.loaded.request.source
+    noun = source.title if isinstance(source, Sample) else f"{cohort.kind} scan".strip()
+    parts = [counted(len(cohort), noun), times(cohort.shape)]
+    flagged = len(set(cohort.flagged) - set(cohort.names))
+    if flagged:
+        parts.append(f"{flagged} flagged and left out")
+    if cohort.skipped:
+        parts.append(f"{len(cohort.skipped)} unreadable")
+    return ", ".join(parts)

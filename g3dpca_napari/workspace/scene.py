@@ -1,0 +1,85 @@
+"""What the canvas shows: named views side by side, each computed a slice at a time."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+
+from ..core.preview import slice_of
+from ..export.contrast import Contrast, contrast_of
+from ..model.model import Model
+from .sources import Loaded
+
+Slicer = Callable[[int, int, int], np.ndarray]  # subject, axis, index
+Voxel = tuple[float, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """A picture of every subject, with axes x, y, z. It never changes once made."""
+
+    name: str
+    slice: Slicer
+    volume: Callable[[int], np.ndarray] | None = None  # where that beats stacking slices
+    difference: bool = False  # signed, and so shown in two colours
+    limits: tuple[float, float] | None = None  # where the cohort's contrast does not suit
+
+    @classmethod
+    def of(cls, name: str, volume: Callable[[int], np.ndarray]) -> "View":
+        return cls(
+            name, lambda subject, axis, index: slice_of(volume(subject), axis, index), volume
+        )
+
+    def remembered(self) -> "View":
+        """The residual and the readout want the same slice again, so keep the last."""
+        return replace(self, slice=lru_cache(maxsize=2)(self.slice))
+
+    def minus(self, other: "View", name: str) -> "View":
+        mine, theirs = self.volume, other.volume
+        return View(
+            name,
+            lambda *where: self.slice(*where) - other.slice(*where),
+            (lambda subject: mine(subject) - theirs(subject)) if mine and theirs else None,
+            difference=True,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """The grid, subjects and contrast that a scene's views share."""
+
+    shape: tuple[int, ...]
+    spacing: tuple[float, ...]
+    oriented: bool
+    names: Sequence[str]
+    contrast: Contrast
+
+    @property
+    def geometry(self) -> tuple[object, ...]:
+        return self.shape, self.spacing, self.oriented, len(self.names)
+
+    def of_one(self, name: str) -> "Space":
+        return replace(self, names=[name])
+
+    @classmethod
+    def of_model(cls, model: Model) -> "Space":
+        grid = model.preparation
+        spacing = np.linalg.norm(grid.affine[:3, :3], axis=0) if grid else np.ones(3)
+        oriented = bool(grid and grid.oriented)
+        return cls(model.shape, tuple(spacing), oriented, ["mean"], contrast_of([model.mean]))
+
+    @classmethod
+    def of(cls, loaded: Loaded) -> "Space":
+        cohort = loaded.cohort
+        return cls(cohort.shape, cohort.spacing, cohort.oriented, cohort.names, loaded.contrast)
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    views: tuple[View, ...]
+    caption: str = ""  # says what is shown, where that is not the comparison
+    owner: object = None  # the tool that asked for it
+    subject: str | None = None  # its one subject's name, where it does not show the cohort's
+    picture: np.ndarray | None = None  # a drawn figure in RGB, shown in place of views
+    drag: Callable[[Voxel, Voxel], None] | None = None  # takes the place of panning

@@ -1,0 +1,114 @@
+"""What the user asked to load, and the steps that load it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..errors import InputError
+from ..export.contrast import Contrast, contrast_of
+from ..model.model import Model
+from ..model.tables import times
+from ..progress import Steps
+from ..scans.discovery import AmbiguousVolume, Listing, discover
+from ..scans.loading import load_steps, load_steps_like
+from ..scans.options import LoadOptions
+
+if TYPE_CHECKING:
+    from ..scans.cohort import Cohort
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Scans that the plugin supplies."""
+
+    title: str
+    python: str  # the expression that gives them in a script
+    steps: Callable[[], Steps[Any]]
+    last_held_out: bool = False
+    credit: str = ""
+
+
+def synthetic_sample() -> Sample:
+    from ..samples.synthetic import make_heads
+
+    return Sample("synthetic head", "g3d.synthetic_heads()", make_heads, last_held_out=True)
+
+
+def public_sample() -> Sample:
+    from ..samples.download import CREDIT, download_brains
+
+    return Sample("public brain", "g3d.public_brains()", download_brains, credit=CREDIT)
+
+
+@dataclass(frozen=True, eq=False)
+class Opened:
+    """A model from a file."""
+
+    model: Model
+    path: Path
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    source: Any  # whatever `load_cohort` takes, or a Sample
+    options: LoadOptions = field(default_factory=LoadOptions)
+    like: Opened | None = None  # whose preparation the scans get
+    listing: Listing | None = None  # once the source has been searched
+    volumes_each: int = 1  # how many volumes there are to pick from in each file
+
+
+@dataclass(frozen=True, eq=False)
+class Loaded:
+    request: Request
+    cohort: "Cohort"
+    contrast: Contrast
+
+
+def search_steps(request: Request) -> Steps[Request]:
+    """Find the scans, and preselect the likeliest kind and volume where there is a choice."""
+    source, options = request.source, replace(request.options, skip_bad=True)
+    if isinstance(source, Sample):
+        source = yield from source.steps()
+    listing = yield from discover(source, index=options.index, voxel_size=options.voxel_size)
+    if options.kind is None and len(listing.kinds) > 1:
+        preparation = request.like.model.preparation if request.like else None
+        own = preparation.kind if preparation else None
+        options = replace(options, kind=own if own in listing.kinds else next(iter(listing.kinds)))
+    request = replace(request, options=options, listing=listing)
+    try:
+        listing.of_kind(options.kind)
+    except AmbiguousVolume as ambiguous:
+        first = replace(request, options=replace(options, index=0), volumes_each=ambiguous.count)
+        return (yield from search_steps(first))
+    return request
+
+
+def prepare_steps(request: Request) -> Steps[Loaded]:
+    model = request.like.model if request.like else None
+    if model and model.preparation:
+        steps = load_steps_like(request.listing, request.options, model.preparation, model.mean)
+    else:
+        steps = load_steps(request.listing, request.options)
+    cohort = yield from steps
+    if model and model.shape != cohort.shape:
+        raise InputError(
+            f"This model was fitted on bare arrays of {times(model.shape)}, so it cannot prepare "
+            f"scans of {times(cohort.shape)}. Fit it on a cohort instead."
+        )
+    return Loaded(request, cohort, contrast_of(cohort))
+
+
+def with_tick(loaded: Loaded, name: str, included: bool) -> Loaded:
+    """The same prepared scans, with one more or one fewer, and options that would load them."""
+    cohort = loaded.cohort
+    names = set(cohort.names) | {name} if included else set(cohort.names) - {name}
+    available = {record.name for record in cohort.records if record.available}
+    options = replace(
+        loaded.request.options,
+        exclude=available - names - set(cohort.flagged),
+        keep_flagged=names & set(cohort.flagged),
+    )
+    return Loaded(
+        replace(loaded.request, options=options), cohort.including(names), loaded.contrast
+    )

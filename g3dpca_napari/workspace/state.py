@@ -1,0 +1,88 @@
+"""One frozen record of what is loaded, fitted and selected."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from ..core.passes import Centred, Start
+from ..core.tensor import Ranks
+from ..model.model import Model
+from .cores import Cores
+from .sources import Loaded, Opened, Request
+
+if TYPE_CHECKING:
+    from ..core.pca import SubjectGram
+    from ..core.ranks import ErrorTable
+    from ..scans.cohort import Cohort
+    from .scene import Scene
+
+AXIS_NAMES = ("Left–right", "Back–front", "Foot–head")
+PLANES = {"Axial": 2, "Coronal": 1, "Sagittal": 0}
+
+
+@dataclass(eq=False)
+class Fitted:
+    """A basis at work on the loaded cohort."""
+
+    cores: Cores
+    rmse: float  # over the training set, at the basis's own ranks
+    start: Start | None  # None for an opened model
+    errors: Mapping[int, float] = field(default_factory=dict)  # by subject, at those ranks
+    label: str = ""  # what it is, if not the user's own model
+    # These follow from the rest, and arrive from the background.
+    table: "ErrorTable | None" = None
+    path: list[Ranks] = field(default_factory=list)
+    gram: "SubjectGram | None" = None
+    baseline_cores: dict[str, Cores] = field(default_factory=dict)
+
+    @property
+    def ranks(self) -> Ranks:
+        return self.cores.basis.ranks
+
+    @property
+    def training(self) -> Centred | None:
+        return self.start.centred if self.start else None
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    request: Request | None = None  # the one being loaded, or else the loaded one
+    loaded: Loaded | None = None
+    model: Model | None = None  # fitted or opened
+    opened: Opened | None = None  # where it came from, if from a file
+    fitted: Fitted | None = None  # that model on the loaded cohort
+    staged: Fitted | None = None  # a lesson's step, shown in its place
+    ranks: Ranks = (1, 1, 1)
+    held_out: frozenset[str] = frozenset()  # names that a fit leaves out
+    subject: int = 0
+    axis: int = 2  # the one that slices are taken across
+    point: tuple[int, ...] = (0, 0, 0)  # the current slice along each axis
+    baseline: str | None = None
+    scene: "Scene | None" = None  # shown in place of the comparison
+    covered: bool = False  # the user's own layers have the canvas
+    wide: bool = False  # napari's own panels are folded away
+    tab: str = "Scans"
+    error: str = ""
+    notice: str = ""
+
+    @property
+    def cohort(self) -> "Cohort | None":
+        return self.loaded.cohort if self.loaded else None
+
+    @property
+    def shown(self) -> Fitted | None:
+        return self.staged or self.fitted
+
+    @property
+    def shown_ranks(self) -> Ranks:
+        return self.staged.ranks if self.staged else self.ranks
+
+    @property
+    def index(self) -> int:
+        """The slice on screen."""
+        return self.point[self.axis]
+
+    @property
+    def shape(self) -> tuple[int, ...] | None:
+        grid = self.loaded.cohort if self.loaded else self.model
+        return None if grid is None else grid.shape

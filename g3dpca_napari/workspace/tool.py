@@ -1,0 +1,38 @@
+"""What the tabs' states have in common."""
+
+from typing import Any, ClassVar
+
+from .scene import Scene, View
+from .workspace import Workspace
+
+
+class Tool:
+    """Results that a tab shows. They are forgotten, and their job dropped, when their basis goes."""
+
+    topic: ClassVar[str]  # announced when the results change; also the lane of its jobs
+    depends_on: ClassVar[frozenset[str]] = frozenset({"loaded"})
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.forget()
+        workspace.changed.connect(self._heard, priority=1)
+
+    def forget(self) -> None:
+        """Set every result to its empty value."""
+
+    def announce(self) -> None:
+        self.workspace.announce(self.topic)
+
+    def show(self, caption: str, *views: View, **options: Any) -> None:
+        self.workspace.show(Scene(views, caption, self, **options))
+
+    @property
+    def showing(self) -> bool:
+        scene = self.workspace.state.scene
+        return scene is not None and scene.owner is self
+
+    def _heard(self, topics: frozenset[str]) -> None:
+        if topics & self.depends_on:
+            self.forget()
+            self.workspace.jobs.drop(self.topic)
+            self.announce()

@@ -1,0 +1,262 @@
+"""The state of one viewer, and the main actions on it: load, fit, select."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from psygnal import Signal
+
+from ..core.baselines import Blending
+from ..core.pca import SubjectGram, subject_gram
+from ..core.ranks import ErrorTable, checked_ranks, error_table, paper_ranks
+from ..core.tensor import Ranks
+from ..errors import InputError
+from ..model.file import load_model
+from ..model.model import Model
+from ..progress import Steps
+from .comparison import Comparison
+from .cores import fetch_next
+from .jobs import Jobs, in_one_step
+from .models import fitted_steps, opened_on
+from .scene import Scene, Space, View
+from .sources import Loaded, Opened, Request, Sample, prepare_steps, search_steps, with_tick
+from .state import Fitted, State
+
+Tool = TypeVar("Tool")
+LOAD, FIT = "load", "fit"
+BACKGROUND = ("core", "table", "gram")
+_COMPARED = frozenset({"fitted", "staged", "ranks", "baseline", "gram"})
+_BACK_TO_COMPARISON: dict[str, Any] = {"scene": None, "staged": None, "covered": False}
+
+
+class Workspace:
+    """`changed` names the fields of `state` that changed, or whatever else was announced."""
+
+    changed = Signal(frozenset)
+
+    def __init__(self) -> None:
+        self.state = State()
+        self.comparison: Comparison | None = None
+        self.jobs = Jobs()
+        self.jobs.changed.connect(lambda: self.announce("jobs"))
+        self.jobs.failed.connect(lambda message: self.update(error=message, notice=""))
+        self._tools: dict[Any, Any] = {}
+
+    def tool(self, kind: Callable[["Workspace"], Tool]) -> Tool:
+        """This workspace's one instance of a tab's state, which outlives the tab."""
+        if kind not in self._tools:
+            self._tools[kind] = kind(self)
+        return self._tools[kind]
+
+    def update(self, **fields: Any) -> None:
+        """Change fields together, so that no listener sees half a change."""
+        old, self.state = self.state, replace(self.state, **fields)
+        self.announce(*(name for name, new in fields.items() if getattr(old, name) != new))
+
+    def announce(self, *topics: str) -> None:
+        if _COMPARED.intersection(topics):
+            shown = self.state.shown
+            self.comparison = Comparison(self.state, shown) if shown else None
+        if {"fitted", "loaded"}.intersection(topics):
+            self.jobs.drop(*BACKGROUND)
+        if {*_COMPARED, "subject", "core"}.intersection(topics):
+            self._fill_in()
+        if topics:
+            self.changed.emit(frozenset(topics))
+
+    def close(self) -> None:
+        """Stop all work, and tell nobody: the window is going."""
+        self.changed.disconnect()
+        self.jobs.started.disconnect()
+        self.jobs.drop()
+
+    # What is on the canvas
+
+    @property
+    def space(self) -> Space | None:
+        if self.state.loaded:
+            return Space.of(self.state.loaded)
+        return Space.of_model(self.state.model) if self.state.model else None
+
+    @property
+    def scene(self) -> Scene:
+        state = self.state
+        if state.scene:
+            return state.scene
+        if self.comparison:
+            return Scene(self.comparison.views)
+        if state.cohort is not None:
+            return Scene((View.of("Original", state.cohort.__getitem__),))
+        model = state.model
+        return Scene((View.of("Mean", lambda _: model.mean),) if model else ())
+
+    def show(self, scene: Scene | None = None, **fields: Any) -> None:
+        """Put a tool's scene on the canvas, or the comparison back."""
+        self.update(**_BACK_TO_COMPARISON | {"scene": scene} | fields)
+
+    def set_ranks(self, ranks: Ranks) -> None:
+        if self.state.shape:
+            self.show(ranks=checked_ranks(ranks, self.state.shape))
+
+    def go_to_slice(self, index: int) -> None:
+        if shape := self.state.shape:
+            point, axis = list(self.state.point), self.state.axis
+            point[axis] = int(np.clip(index, 0, shape[axis] - 1))
+            self.update(point=tuple(point))
+
+    # Loading
+
+    @property
+    def can_fit(self) -> bool:
+        return self.state.loaded is not None and not self.jobs.busy(LOAD, FIT)
+
+    def load(self, source: Any, *, then_fit: bool = False, **options: Any) -> None:
+        """Load new scans. What is loaded now stays until they are ready."""
+        request = Request(source, like=self.state.opened)
+        request = replace(request, options=replace(request.options, **options))
+        self._load(request, (then_fit or isinstance(source, Sample)) and not request.like)
+
+    def reload(self, **options: Any) -> None:
+        """Load the same source with other options, and refit if there was a fit."""
+        if request := self.state.request:
+            options_now = replace(request.options, **options)
+            self._load(replace(request, options=options_now, like=self.state.opened), self._refits)
+
+    def choose_kind(self, kind: str) -> None:
+        """Another kind has other scans, so choices that name scans are forgotten."""
+        if request := self.state.request:
+            self.update(request=replace(request, volumes_each=1))
+            self.reload(kind=kind, index=None, template=None, exclude=(), keep_flagged=False)
+
+    def tick(self, name: str, included: bool) -> None:
+        loaded = self.state.loaded
+        if loaded is None or self.jobs.busy(LOAD):
+            return
+        if not included and list(loaded.cohort.names) == [name]:
+            self.update(error="At least one scan must stay in the cohort.")
+            self.announce("loaded")
+            return
+        self._take(self._refits, with_tick(loaded, name, included))
+
+    @property
+    def _refits(self) -> bool:
+        """Whether a change to the cohort should end in a fit, as the user has or wants one."""
+        return self.jobs.busy(FIT) or (self.state.model is not None and not self.state.opened)
+
+    def _load(self, request: Request, then_fit: bool) -> None:
+        def abandon() -> None:
+            if self.state.loaded:
+                self.update(request=self.state.loaded.request)
+
+        def prepare(searched: Request) -> None:
+            take = partial(self._take, then_fit)
+            self.jobs.start(LOAD, prepare_steps(searched), take, "Reading scans", abandon)
+            self.update(request=searched)
+
+        self.jobs.start(LOAD, search_steps(request), prepare, "Looking for scans", abandon)
+        self.jobs.drop(FIT)
+        self.update(request=request, error="", notice="")
+
+    def _take(self, then_fit: bool, loaded: Loaded) -> None:
+        old, cohort, source = self.state, loaded.cohort, loaded.request.source
+        names = list(cohort.names)
+        fields: dict[str, Any] = {"model": None, "opened": None, "fitted": None, "error": ""}
+        if old.loaded and old.loaded.request.source is source:
+            name = old.loaded.cohort.names[old.subject]
+            fields["subject"] = names.index(name) if name in names else 0
+            fields["held_out"] = old.held_out & set(names)
+        elif isinstance(source, Sample) and source.last_held_out:
+            fields |= {"subject": len(names) - 1, "held_out": frozenset(names[-1:])}
+        else:
+            fields |= {"subject": 0, "held_out": frozenset()}
+        if old.shape != cohort.shape:
+            fields["ranks"] = paper_ranks(cohort.shape, cohort.spacing)[0]
+            fields["point"] = tuple(length // 2 for length in cohort.shape)
+        if loaded.request.like and not then_fit:
+            fields |= opened_on(loaded.request.like, cohort)
+        self.jobs.drop(FIT)
+        self.show(request=loaded.request, loaded=loaded, **fields)
+        if then_fit:
+            self.fit()
+
+    # Fitting
+
+    def fit(self, held_out: frozenset[str] | None = None, ranks: Ranks | None = None) -> None:
+        state = self.state
+        if state.loaded is None or self.jobs.busy(LOAD):
+            return
+        loaded, names = state.loaded, state.held_out if held_out is None else held_out
+
+        def deliver(result: tuple[Model, Fitted]) -> None:
+            self.show(model=result[0], opened=None, fitted=result[1], held_out=names)
+
+        steps = fitted_steps(loaded.cohort, ranks or state.ranks, names, state.subject)
+        self.jobs.start(FIT, steps, deliver, "Fitting")
+        self.update(error="", notice="")
+
+    def toggle_hold_out(self) -> None:
+        """Refit without the shown subject's person, or with everyone if they are out already."""
+        if (cohort := self.state.cohort) is not None:
+            subject = self.state.subject
+            out = self.comparison is not None and self.comparison.held_out(subject)
+            self.fit(frozenset() if out else frozenset([cohort.names[subject]]))
+
+    def open_model(self, path: Path) -> None:
+        def deliver(model: Model) -> None:
+            opened = Opened(model, path)
+            if request := self.state.request:
+                self._load(replace(request, like=opened), then_fit=False)
+            else:
+                point = tuple(length // 2 for length in model.shape)
+                self.show(model=model, opened=opened, ranks=model.ranks, point=point, error="")
+
+        def read() -> Model:
+            model = load_model(path)
+            if len(model.shape) != 3:
+                raise InputError(f"This model has {len(model.shape)} axes; the viewer shows 3.")
+            return model
+
+        self.jobs.start("open", in_one_step(read, "Opening the model"), deliver, "Opening")
+
+    def close_model(self) -> None:
+        """Forget an opened model, and prepare the scans for their own sake again."""
+        if self.state.opened:
+            self.show(model=None, opened=None, fitted=None)
+            self.reload()
+
+    def save(self, path: Path, steps: Steps[Any]) -> None:
+        """Write an output. Each has its own lane, so no later action can drop it."""
+        done = partial(self.update, notice=f"Saved {path.name}.", error="")
+        self.jobs.start(f"save {path}", steps, lambda _: done(), "Saving")
+
+    # What follows a fit in the background
+
+    def _fill_in(self) -> None:
+        if (comparison := self.comparison) is None:
+            return
+        fitted, training = comparison.fitted, comparison.fitted.training
+        fetch_next(self.jobs, comparison.cores, self.state.subject, partial(self.announce, "core"))
+        if training is None:
+            return
+
+        def take_table(result: tuple[ErrorTable, list[Ranks]]) -> None:
+            fitted.table, fitted.path = result
+            self.announce("table")
+
+        def take_gram(gram: SubjectGram) -> None:
+            fitted.gram = gram
+            self.announce("gram", "core")
+
+        def table_steps() -> Steps[tuple[ErrorTable, list[Ranks]]]:
+            table = yield from error_table(training, fitted.cores.basis.bases)
+            return table, table.path()
+
+        if fitted is self.state.fitted and not (fitted.table or self.jobs.busy("table")):
+            self.jobs.start("table", table_steps(), take_table)
+        if isinstance(comparison.baseline, Blending) and not (
+            fitted.gram or self.jobs.busy("gram")
+        ):
+            self.jobs.start("gram", subject_gram(training), take_gram, "Ordinary PCA")
