@@ -8,6 +8,7 @@ import nibabel as nib
 import numpy as np
 import pydicom
 import pytest
+import SimpleITK as sitk
 from scan_files import PATIENT, listed, save_dicom, voxels
 
 from g3dpca_napari import InputError, read_volume
@@ -177,6 +178,21 @@ def test_enhanced(tmp_path, order, volumes):
     volume = read_volume(path, index=volumes - 1)
     np.testing.assert_array_equal(volume.data, 2 * voxels(volumes - 1) - 5)
     np.testing.assert_allclose(volume.affine, np.diag([2, 3, 4, 1]), atol=1e-5)
+
+
+@pytest.mark.parametrize("compressor", ["JPEG", "JPEG2000"])
+def test_compressed_slices_with_negative_values(tmp_path, compressor):
+    data = 20 * voxels(shape=(40, 36, 3)) - 1000
+    for path in save_dicom(tmp_path / "plain", data, name="{}.dcm", **CT):
+        writer = sitk.ImageFileWriter()
+        writer.KeepOriginalImageUIDOn()
+        writer.UseCompressionOn()
+        writer.SetCompressor(compressor)
+        writer.SetFileName(str(tmp_path / path.name))
+        writer.Execute(sitk.ReadImage(path))
+        assert pydicom.dcmread(tmp_path / path.name).file_meta.TransferSyntaxUID.is_compressed
+    shutil.rmtree(tmp_path / "plain")
+    np.testing.assert_array_equal(read_volume(tmp_path).data, data)
 
 
 def test_a_short_gap_is_bridged_and_a_long_one_refused(tmp_path):

@@ -1,4 +1,4 @@
-"""DICOM: pydicom sorts files into series, and dcm2niix turns each series into voxels.
+"""DICOM: pydicom sorts files into series and reads their slices; dcm2niix unpacks mosaics.
 
 Nothing that a header says in free text, or about the patient, is ever put in a message.
 """

@@ -20,10 +20,12 @@ _SHARED = (
 )
 _OWN = (
     "SOPInstanceUID InstanceNumber ImagePositionPatient RescaleSlope RescaleIntercept "
+    "TemporalPositionIdentifier AcquisitionNumber "
     "SharedFunctionalGroupsSequence PerFrameFunctionalGroupsSequence"
 )
 _SHARED_TAGS = [pydicom.tag.Tag(keyword) for keyword in _SHARED.split()]
 _TAGS = _SHARED_TAGS + [pydicom.tag.Tag(keyword) for keyword in _OWN.split()]
+_MOST_FRAMES = 1_000_000
 
 Vector = tuple[float, ...]
 
@@ -58,11 +60,12 @@ class Image:
     acquisition: Acquisition
     uid: str = field(repr=False)
     instance: int
+    times: tuple[Vector, ...]  # of its frames: they sort the slices of one plane into volumes
     orientations: tuple[Vector, ...]  # of its frames, in LPS
     positions: tuple[Vector, ...]  # likewise
     pixel_size: Vector  # along a row, then down a column
-    rescale: tuple[float, float]  # slope and intercept
-    compressed: bool
+    slopes: Vector  # of its frames
+    intercepts: Vector
     truncated: bool
 
 
@@ -94,24 +97,23 @@ class ImageReader:
         if acquisition is None:
             return None
         syntax = data.file_meta.get("TransferSyntaxUID", pydicom.uid.ImplicitVRLittleEndian)
-        compressed = syntax.is_transfer_syntax and syntax.is_compressed
-        plain = syntax.is_transfer_syntax and not compressed and not syntax.is_deflated
+        plain = syntax.is_transfer_syntax and not syntax.is_compressed and not syntax.is_deflated
         preface = 8 if plain and syntax.is_implicit_VR else 12  # the pixels' tag and length
         spacing = _by_frame(data, "PixelMeasuresSequence", "PixelSpacing", shared)
-        rescale = [
-            _by_frame(data, "PixelValueTransformationSequence", keyword, data)
-            for keyword in ("RescaleSlope", "RescaleIntercept")
-        ]
+        frames, instance = acquisition.frames, int(_number(data, "InstanceNumber"))
+        time = _number(data, "TemporalPositionIdentifier"), _number(data, "AcquisitionNumber")
+        indices = _by_frame(data, "FrameContentSequence", "DimensionIndexValues", data)
         return Image(
             path,
             acquisition,
             str(data.get("SOPInstanceUID", "")),
-            int(_number(data, "InstanceNumber")),
+            instance,
+            tuple((*time, instance, *own) for own in _one_a_frame(indices, frames, ())),
             _by_frame(data, "PlaneOrientationSequence", "ImageOrientationPatient", shared),
             _by_frame(data, "PlanePositionSequence", "ImagePositionPatient", data),
             spacing[0][::-1] if spacing else (1.0, 1.0),
-            (rescale[0][0][0] if rescale[0] else 1.0, rescale[1][0][0] if rescale[1] else 0.0),
-            compressed,
+            _rescale(data, "RescaleSlope", frames, 1.0),
+            _rescale(data, "RescaleIntercept", frames, 0.0),
             truncated=plain and remaining < acquisition.pixel_bytes + preface,
         )
 
@@ -128,6 +130,8 @@ def _acquisition(data: Any) -> Acquisition | None:
     image_type = tuple(str(word).upper() for word in _values(data.get("ImageType")))
     size = int(data.Columns), int(data.Rows)
     frames = int(_number(data, "NumberOfFrames")) or 1
+    if frames > _MOST_FRAMES:
+        raise Refused(DAMAGED)
     samples = int(_number(data, "SamplesPerPixel")) or 1
     matrix = max(_values(data.get("AcquisitionMatrix")), default=0) or 64
     padding = data.get("PixelPaddingValue")
@@ -148,7 +152,7 @@ def _acquisition(data: Any) -> Acquisition | None:
         echo=(_number(data, "EchoNumbers"), round(_number(data, "EchoTime"), 1)),
         size=size,
         frames=frames,
-        tiles=max(2, max(size) // matrix) if "MOSAIC" in image_type else 1,
+        tiles=max(2, max(size) // matrix) if {"MOSAIC", "VFRAME"} & {*image_type} else 1,
         colour=samples > 1 or "PALETTE" in _text(data, "PhotometricInterpretation"),
         pixel_bytes=math.prod(size) * frames * int(_number(data, "BitsAllocated")) // 8,
         slice_gap=abs(_number(data, "SpacingBetweenSlices")),
@@ -164,6 +168,15 @@ def _by_frame(data: Any, group: str, keyword: str, classic: Any) -> tuple[Vector
         holders = [item[group][0] for item in data.get(groups) or () if item.get(group)] or holders
     found = (_values(holder.get(keyword)) for holder in holders)
     return tuple(tuple(map(float, values)) for values in found if values)
+
+
+def _one_a_frame(found: tuple[Vector, ...], frames: int, default: Vector) -> tuple[Vector, ...]:
+    return found if len(found) == frames else (found[0] if found else default,) * frames
+
+
+def _rescale(data: Any, keyword: str, frames: int, default: float) -> Vector:
+    found = _by_frame(data, "PixelValueTransformationSequence", keyword, data)
+    return tuple(values[0] for values in _one_a_frame(found, frames, (default,)))
 
 
 def _values(value: Any) -> list[Any]:

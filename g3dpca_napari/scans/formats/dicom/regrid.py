@@ -13,15 +13,15 @@ _TOLERANCE = 0.1  # of a voxel: positions in headers are rounded
 
 
 def regrid(
-    data: np.ndarray, frame: np.ndarray, corners: np.ndarray, padding: float | None
+    data: np.ndarray, axes: np.ndarray, corners: np.ndarray, padding: float | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Resample a stack, and return it with its affine. A regular stack is left as it is.
 
-    The columns of `frame` are the steps along a slice's two axes, and its unit normal.
+    The columns of `axes` are the steps along a slice's two axes, and its unit normal.
     `corners` are the places of the slices' first pixels, in rising order along that normal.
     """
     # Each slice's offset from the first: along its two axes in pixels, and upwards in mm.
-    offsets = np.linalg.solve(frame, (corners - corners[0]).T).T
+    offsets = np.linalg.solve(axes, (corners - corners[0]).T).T
     shifts, heights = offsets[:, :2], offsets[:, 2]
 
     gaps = np.diff(heights)
@@ -37,9 +37,7 @@ def regrid(
         raise Refused("its slices lie too far apart to be one volume. Export the series again.")
     if not upright:
         data = _shifted(data, shifts - low, size, np.nanmin(data) if padding is None else padding)
-    affine = from_matvec(
-        frame * [1, 1, heights[-1] / (planes - 1)], corners[0] + frame[:, :2] @ low
-    )
+    affine = from_matvec(axes * [1, 1, heights[-1] / (planes - 1)], corners[0] + axes[:, :2] @ low)
     return (data if even else _evenly_spaced(data, heights, planes)), affine
 
 

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 from nibabel.affines import from_matvec
 
-from ..header import COLOUR, LPS_TO_RAS, Header, NotAVolume, Refused, Stray
-from .conversion import convert
+from ..header import COLOUR, LPS_TO_RAS, Header, Loader, NotAVolume, Refused, Stray
 from .images import Acquisition, Image
+from .packed import unpack
+from .stacking import Slice, stack
 
 # Words of ImageType that tell apart the images which one acquisition gives.
 _PARTS = {
@@ -55,24 +56,24 @@ def group(images: Iterable[Image]) -> list[Series]:
     """Split `images` by series, echo and direction, whatever their folders and names."""
     by_folder: dict[Any, list[list[Image]]] = defaultdict(list)
     for image in images:
-        stacks = by_folder[_identity(image.acquisition), image.path.parent]
-        if stack := next((s for s in stacks if _parallel(s[0], image)), None):
-            stack.append(image)
+        piles = by_folder[_identity(image.acquisition), image.path.parent]
+        if pile := next((s for s in piles if _parallel(s[0], image)), None):
+            pile.append(image)
         else:
-            stacks.append([image])
+            piles.append([image])
     # Folders that complete each other hold one series. Those that overlap hold different
     # scans, since copying and anonymising can leave them the same identifiers.
     joined: dict[Any, list[tuple[list[Image], set[Any]]]] = defaultdict(list)
-    for (identity, _), stacks in by_folder.items():
-        for stack in stacks:
-            marks = {mark for i in stack for mark in (i.uid, i.instance, *i.positions) if mark}
+    for (identity, _), piles in by_folder.items():
+        for pile in piles:
+            marks = {mark for i in pile for mark in (i.uid, i.instance, *i.positions) if mark}
             for whole, taken in joined[identity]:
-                if _parallel(whole[0], stack[0]) and stack[0].positions and not marks & taken:
-                    whole += stack
+                if _parallel(whole[0], pile[0]) and pile[0].positions and not marks & taken:
+                    whole += pile
                     taken |= marks
                     break
             else:
-                joined[identity].append((stack, marks))
+                joined[identity].append((pile, marks))
     return [Series(_once_each(whole)) for wholes in joined.values() for whole, _ in wholes]
 
 
@@ -91,59 +92,63 @@ def describe(series: Series) -> Header:
         raise Stray("its frames are not parallel, as in a localiser. Choose a 3-D series.")
 
     across, down = np.reshape(first.orientations[0] if placed else np.eye(3)[:2], (2, 3))
-    normal = np.cross(across, down)
-    normal /= np.linalg.norm(normal)
-    corners = None
-    if placed and acquisition.tiles == 1 and len(first.positions) == acquisition.frames:
-        images, corners, count = _planes(images, normal)
-        slices, gap = len(corners), np.ptp(corners @ normal) / max(1, len(corners) - 1)
-    else:  # a mosaic, or frames whose places only the converter knows
-        slices, gap = acquisition.tiles**2 * acquisition.frames, acquisition.slice_gap
-        count = len(images)
+    normal = np.cross(across, down) / np.linalg.norm(np.cross(across, down))
     to_ras = LPS_TO_RAS[:3, :3]
-    frame = to_ras @ np.column_stack([across, down, normal]) * [*first.pixel_size, 1]
-    slope, intercept = first.rescale
-    padding = None if acquisition.padding is None else acquisition.padding * slope + intercept
+    axes = to_ras @ np.column_stack([across, down, normal]) * [*first.pixel_size, 1]
+    padding = None
+    if acquisition.padding is not None:
+        padding = acquisition.padding * first.slopes[0] + first.intercepts[0]
     files = tuple(image.path for image in images)
-    ras_corners = None if corners is None else corners @ to_ras
+    load: Loader
+    if placed and acquisition.tiles == 1 and len(first.positions) == acquisition.frames:
+        volumes, corners = _volumes(images, normal)
+        load = partial(stack, volumes, acquisition.size, axes, corners @ to_ras, padding)
+        slices, gap = len(corners), np.ptp(corners @ normal) / max(1, len(corners) - 1)
+        count = len(volumes)
+    else:
+        load, count = partial(unpack, files), len(files)
+        slices, gap = acquisition.tiles**2 * acquisition.frames, acquisition.slice_gap
     return Header(
         files,
         (*(side // acquisition.tiles for side in acquisition.size), slices),
-        from_matvec(frame * [1, 1, gap or 1]),
-        partial(convert, files, first.compressed, frame, ras_corners, count, padding),
+        from_matvec(axes * [1, 1, gap or 1]),
+        load,
         count,
         oriented=placed,
         padding=padding,
     )
 
 
-def _planes(
-    images: tuple[Image, ...], normal: np.ndarray
-) -> tuple[tuple[Image, ...], np.ndarray, int]:
-    """The images to use, each plane's first corner in rising order, and the volumes a plane."""
-    corners = np.array([position for image in images for position in image.positions])
-    order = np.argsort(corners @ normal, kind="stable")
-    starts = np.flatnonzero(np.diff(corners[order] @ normal, prepend=-np.inf) > _SAME_PLANE)
-    repeats = np.diff(starts, append=len(corners))
-    firsts = np.minimum.reduceat(order, starts)
-    single_frames = len(corners) == len(images)
-    if repeats.min() != repeats.max():
-        if not single_frames or np.mean(repeats > 1) > 0.25:
-            raise Refused(
-                "its volumes do not all have the same slices, so files are missing. "
-                "Copy or export the series again."
-            )
-        # Two runs of the table that overlap by a few slices.
-        return tuple(images[i] for i in firsts), corners[firsts], 1
-    if single_frames and repeats[0] == 1 and len(firsts) > 2:
-        gaps = np.diff(corners[firsts] @ normal)
-        skipped = abs(np.diff([images[i].instance for i in firsts])) - 1
+def _volumes(images: tuple[Image, ...], normal: np.ndarray) -> tuple[list[list[Slice]], np.ndarray]:
+    """Each volume's slices, and each plane's first corner, in rising order along `normal`."""
+    frames = [(image, k) for image in images for k in range(image.acquisition.frames)]
+    frames.sort(key=lambda frame: frame[0].times[frame[1]])
+    corners = np.array([image.positions[k] for image, k in frames])
+    order = np.argsort(corners @ normal)
+    starts = np.flatnonzero(np.diff(corners[order] @ normal) > _SAME_PLANE) + 1
+    planes = [np.sort(plane) for plane in np.split(order, starts)]
+    repeats = np.array([len(plane) for plane in planes])
+    # A few repeated planes are where two runs of the table overlap.
+    if repeats.min() != repeats.max() and np.mean(repeats > 1) > 0.25:
+        raise Refused(
+            "its volumes do not all have the same slices, so files are missing. "
+            "Copy or export the series again."
+        )
+    volumes = [[frames[plane[n]] for plane in planes] for n in range(repeats.min())]
+    corners = corners[[plane[0] for plane in planes]]
+    if len(planes) > 2:
+        # A wide gap with no jump in the numbering is how the series was scanned.
+        gaps = np.diff(corners @ normal)
+        skipped = abs(np.diff([image.instance for image, _ in volumes[0]])) - 1
         missing = np.minimum(skipped, np.round(gaps / np.median(gaps)) - 1).max()
         if missing > _LONGEST_BRIDGE:
             raise Refused(
                 f"{missing:.0f} slices in a row are missing. Copy or export the series again."
             )
-    return images, corners[firsts], int(repeats[0])
+    return [
+        [Slice(image.path, k, image.slopes[k], image.intercepts[k]) for image, k in volume]
+        for volume in volumes
+    ], corners
 
 
 def _identity(acquisition: Acquisition) -> tuple[Any, ...]:
