@@ -1,19 +1,22 @@
 """Gather what an entry's name, folders and header tell of its contrast and its subject."""
 
 import re
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from . import vocabulary as terms
 from .entries import Entry
+from .people import Person, person_of
 from .search import shared_folder
-from .vocabulary import Contrast
+from .vocabulary import Contrast, Words
 
 _BIDS_VISIT = ("sub", "ses", "run")
 _BIDS_OPTIONAL = ("acq", "rec", "dir", "task")  # which sites name as they please
+_BIDS_FOLDERS = ("anat", "func", "dwi", "fmap", "perf", "pet")
 _SPM_PREFIX = re.compile(r"[swrmu]{1,4}|(?:s?m?w|r)?[cp]\d")
-_NOBODY = re.compile(r"|anon(ym[a-z]*)?|unknown|none|n/?a|0+|x+|patient|removed|redacted", re.I)
+_TIME = re.compile(r"t\d")
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,101 +24,98 @@ class Clues:
     """What is known of one entry."""
 
     entry: Entry
-    folders: tuple[str, ...]  # from the folder that all entries share, down to this one's
     contrast: Contrast | None
     role: str  # "mask", "localiser", or empty for a scan
-    subject: Hashable  # shared by the different images of one subject
-    tail: tuple[str, ...]  # what tells those images apart; free text for DICOM
-    variant: str = ""  # what sets it apart even from other subjects' images, such as its space
-    sure: bool = False  # that `subject` is one, since a standard says so
-    person: Hashable = None
+    person: Person | None = field(repr=False)
+    subject: Hashable = field(repr=False)  # shared by the different images of one visit
+    tail: Words = field(repr=False)  # what tells those images apart; free text for DICOM
+    variant: str  # what sets it apart even from other subjects' images, such as its space
+    sure: bool  # that `subject` is one subject, since a standard says so
+
+
+class _Identity(NamedTuple):
+    subject: Hashable
+    tail: Words
+    variant: Words
+    sure: bool
 
 
 def gather(entries: Sequence[Entry]) -> list[Clues]:
-    """The clues of each entry. Folders that all of them share tell nothing apart."""
+    """The clues of each entry. Of the folders that all of them share, only the last counts."""
     root = shared_folder(entry.folder for entry in entries)
-    names = {(entry.folder, entry.stem) for entry in entries}
     places = [entry.folder.parts[len(root) :] for entry in entries]
-    # Beside "t0" or "t3", "t1" and "t2" are times.
-    timed = any(
-        re.fullmatch(r"t[03-9]", word)
-        for entry, folders in zip(entries, places, strict=True)
-        for name in (entry.stem, *folders)
-        for word in terms.words(name)
-    )
-    return [
-        _clues(entry, folders, names, timed) for entry, folders in zip(entries, places, strict=True)
-    ]
+    names = {(entry.folder, entry.stem) for entry in entries}
+    timed_stems = _counts_time({entry.stem for entry in entries})
+    timed_folders = _counts_time({folder for folders in places for folder in folders})
+    overall = _folder_contrast(terms.words(root[-1]), whole=True) if root else None
 
-
-def _clues(
-    entry: Entry, folders: tuple[str, ...], names: set[tuple[Path, str]], timed: bool
-) -> Clues:
-    def words(name: str) -> tuple[str, ...]:
-        return tuple(w for w in terms.words(name) if not (timed and re.fullmatch(r"t\d", w)))
-
-    bids = terms.bids_parts(entry.stem)
-    own = words(bids[1] if bids else entry.stem)
-    described = terms.words(entry.description)
-    by_folder = [words(folder) for folder in reversed(folders)]
-    contrast = _contrast(entry, own, described, by_folder, bids[1] if bids else "")
-    role = _role(entry, own, described, by_folder)
-    person = _person(entry, folders)
-
-    if entry.series:
-        told = entry.series.acquisition
-        echo = (
-            (f"echo {told.echo[0]:.0f} {told.echo[1]}",) if told.echo[0] > 1 or entry.number else ()
+    found = []
+    for entry, folders in zip(entries, places, strict=True):
+        bids = terms.bids_parts(entry.stem)
+        own = _words(bids[1] if bids else entry.stem, timed_stems)
+        by_folder = [_words(folder, timed_folders) for folder in reversed(folders)]
+        person = person_of(entry, folders)
+        if entry.series:
+            identity = _of_series(entry, folders)
+        elif bids:
+            identity = _of_bids_file(entry, bids[0], own, person)
+        else:
+            identity = _of_other_file(entry, by_folder, names, timed_stems)
+        variant = [*_version(entry, own, by_folder), *identity.variant]
+        found.append(
+            Clues(
+                entry,
+                _contrast(entry, own, by_folder, bids[1] if bids else "") or overall,
+                _role(entry, own, by_folder),
+                person,
+                identity.subject,
+                identity.tail,
+                " ".join(filter(None, variant)),
+                identity.sure,
+            )
         )
-        visit = tuple(folder for folder in folders if folder.startswith("sub-"))
-        subject = (told.patient, told.study, visit)
-        tail = (*described, *echo)
-        return Clues(entry, folders, contrast, role, subject, tail, entry.series.part, True, person)
-    if bids:
-        entities = {key: f"{key}-{value}" for key, value in bids[0].items()}
-        tail = (*(entities.pop(key) for key in _BIDS_OPTIONAL if key in entities), *own)
-        visit = tuple(entities.pop(key, "") for key in _BIDS_VISIT)
-        variant = " ".join([*_pipeline(entry), *entities.values()])
-        tail = tuple(word for word in tail if not terms.REPEAT.fullmatch(word))
-        return Clues(
-            entry, folders, contrast, role, (person, visit[:2]), tail, variant, True, person
-        )
-    prefix, stem = _split_prefix(entry, names)
-    subject_words, tail = _split_name(words(stem), entry.folder.name)
-    tail = tuple(word for word in tail if not any(word in folder for folder in by_folder))
-    variant = " ".join([*_pipeline(entry), *prefix])
-    return Clues(
-        entry, folders, contrast, role, (entry.folder, subject_words), tail, variant, person=person
-    )
+    return found
 
 
-def _contrast(
-    entry: Entry,
-    own: tuple[str, ...],
-    described: tuple[str, ...],
-    by_folder: list[tuple[str, ...]],
-    bids_suffix: str,
-) -> Contrast | None:
+def _counts_time(names: Iterable[str]) -> bool:
+    """Beside "t0" or "t3", "t1" and "t2" are times, unless a name has two such words."""
+    times = [[word for word in terms.words(name) if _TIME.fullmatch(word)] for name in names]
+    others = {word for own in times for word in own} - {"t1", "t2"}
+    return bool(others) and max(map(len, times)) == 1
+
+
+def _words(name: str, timed: bool) -> Words:
+    return tuple(word for word in terms.words(name) if not (timed and _TIME.fullmatch(word)))
+
+
+def _contrast(entry: Entry, own: Words, by_folder: list[Words], suffix: str) -> Contrast | None:
     modality = terms.BY_MODALITY.get(entry.modality)
     if modality and modality is not terms.MR:
         return modality
     if contrast := terms.tissue_of(entry.stem) or terms.contrast_of(own):
         return contrast
-    if re.fullmatch(r"\w+map", bids_suffix):  # how BIDS names every quantitative map
-        return Contrast(bids_suffix, "", True)
-    if contrast := terms.contrast_of(described):
-        return contrast if contrast not in terms.BY_MODALITY.values() else modality
-    # A folder called "PD" or "GM" is as likely a group or a person's initials.
-    in_folders = (terms.contrast_of(folder) for folder in by_folder)
-    return next((found for found in in_folders if found and not found.late), modality)
+    quantitative = suffix.endswith("map")  # how BIDS names every such map
+    if quantitative or (suffix and entry.folder.name in _BIDS_FOLDERS):
+        return Contrast(suffix, "", quantitative or None)
+    told = [terms.contrast_of(terms.words(entry.description)), *map(_folder_contrast, by_folder)]
+    # The MRI of a "PET-MR" study is not PET.
+    excluded = terms.BY_MODALITY.values() if modality else ()
+    return next((contrast for contrast in told if contrast and contrast not in excluded), modality)
 
 
-def _role(
-    entry: Entry, own: tuple[str, ...], described: tuple[str, ...], by_folder: list[tuple[str, ...]]
-) -> str:
+def _folder_contrast(words: Words, whole: bool = False) -> Contrast | None:
+    """A folder called "PD" holds patients, and short words count only as its `whole` name."""
+    contrast = terms.contrast_of(words)
+    if not contrast or words == ("pd",) or ((whole or contrast.late) and len(words) > 1):
+        return None
+    return contrast
+
+
+def _role(entry: Entry, own: Words, by_folder: list[Words]) -> str:
     # A folder is named for what it holds by its last word, unless it is one series' own.
     ends = tuple(folder[-1] for folder in by_folder if folder)
     series_folder = by_folder[0] if entry.series and by_folder else ()
+    described = terms.words(entry.description)
     if any(map(terms.LOCALISER.fullmatch, (*own, *described, *ends, *series_folder))):
         return "localiser"
     declared = entry.header and entry.header.labels
@@ -124,44 +124,61 @@ def _role(
     return "mask" if declared or named else ""
 
 
-def _person(entry: Entry, folders: tuple[str, ...]) -> Hashable:
-    for depth, name in enumerate((*folders, entry.stem)):
-        if match := re.match(r"sub-[^\W_]+(?=_|$)", name):
-            # Two sites or groups may each have a sub-01.
-            return (*(f for f in folders[:depth] if not terms.VISIT.fullmatch(f)), match[0])
-    if entry.series:
-        patient_id, name, born = entry.series.acquisition.patient
-        if not _NOBODY.fullmatch(patient_id):
-            return ("DICOM", patient_id, tuple(terms.words(name)))
-        if born and not _NOBODY.fullmatch(name):
-            return ("DICOM", name, born)
-    return None
-
-
-def _pipeline(entry: Entry) -> tuple[str, ...]:
-    """The program's folder under BIDS's `derivatives`."""
+def _version(entry: Entry, own: Words, by_folder: list[Words]) -> Words:
+    """What marks a program's output: its folder under `derivatives`, or a telling word."""
     parts = entry.folder.parts
     below = parts[parts.index("derivatives") + 1 :] if "derivatives" in parts else ()
-    return tuple(part for part in below[:1] if not part.startswith("sub-"))
+    pipeline = [part for part in below[:1] if not part.startswith("sub-")]
+    shelves = [folder for folder in by_folder if not any(map(terms.is_number, folder))]
+    steps = [word for folder in shelves for word in folder if terms.PROCESSED.fullmatch(word)]
+    return tuple(dict.fromkeys([*pipeline, *steps, *filter(terms.RESULT.fullmatch, own)]))
 
 
-def _split_prefix(entry: Entry, names: set[tuple[Path, str]]) -> tuple[tuple[str, ...], str]:
-    """SPM marks each step by a letter before the name of the file that it started from."""
-    stem = entry.stem
-    for cut in range(min(5, len(stem) - 3), 0, -1):
-        if _SPM_PREFIX.fullmatch(stem[:cut]) and (
-            (terms.tissue_of(stem) and stem[cut - 1].isdigit())
-            or (entry.folder, stem[cut:]) in names
-        ):
-            return (stem[:cut],), stem[cut:]
-    return (), stem
+def _of_series(entry: Entry, folders: tuple[str, ...]) -> _Identity:
+    assert entry.series
+    told = entry.series.acquisition
+    number, time = told.echo
+    subject = told.patient, told.study, tuple(f for f in folders if f.startswith("sub-"))
+    tail = (*terms.words(entry.description), f"{time:08.1f}")
+    echo = f"echo {number:.0f}" if number > 1 else ""
+    return _Identity(subject, tail, (echo, entry.series.part), sure=True)
 
 
-def _split_name(words: tuple[str, ...], folder: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def _of_bids_file(
+    entry: Entry, entities: dict[str, str], own: Words, person: Person | None
+) -> _Identity:
+    optional = [f"{key}-{entities[key]}" for key in _BIDS_OPTIONAL if key in entities]
+    rest = [f"{k}-{v}" for k, v in entities.items() if k not in _BIDS_VISIT + _BIDS_OPTIONAL]
+    suffix = [word for word in own if not terms.REPEAT.fullmatch(word) and not word.isdigit()]
+    sure = bool(optional) or entry.folder.name in _BIDS_FOLDERS
+    return _Identity((person, entities.get("ses")), (*optional, *suffix), tuple(rest), sure)
+
+
+def _of_other_file(
+    entry: Entry, by_folder: list[Words], names: set[tuple[Path, str]], timed: bool
+) -> _Identity:
     """The words up to a name's last number are the subject's, and the rest the image's."""
+    prefix = _spm_prefix(entry, names)
+    words = _words(entry.stem.removeprefix(prefix), timed)
     numbers = [place for place, word in enumerate(words, start=1) if terms.is_number(word)]
-    if len(numbers) > 1 and folder.startswith("images") and re.fullmatch(r"000\d", words[-1]):
+    in_images = entry.folder.name.startswith("images")
+    if len(numbers) > 1 and in_images and re.fullmatch(r"000\d", words[-1]):
         numbers.pop()  # nnU-Net's channel
     contrasts = [place for place, word in enumerate(words) if terms.contrast_of_word(word)]
     cut = numbers[-1] if numbers else min(contrasts, default=0)
-    return words[:cut], tuple(word for word in words[cut:] if not terms.REPEAT.fullmatch(word))
+    tail = tuple(
+        word
+        for word in words[cut:]
+        if not terms.REPEAT.fullmatch(word) and not any(word in folder for folder in by_folder)
+    )
+    return _Identity((entry.folder, words[:cut]), tail, (prefix,), sure=False)
+
+
+def _spm_prefix(entry: Entry, names: set[tuple[Path, str]]) -> str:
+    """SPM marks each step by a letter before the name of the file that it started from."""
+    stem = entry.stem
+    for cut in range(min(5, len(stem) - 3), 0, -1):
+        tissue = terms.tissue_of(stem) and stem[cut - 1].isdigit()
+        if _SPM_PREFIX.fullmatch(stem[:cut]) and (tissue or (entry.folder, stem[cut:]) in names):
+            return stem[:cut]
+    return ""

@@ -1,38 +1,35 @@
 """Find the scans in what the user chose, from names and headers alone."""
 
 import os
-from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from ..errors import InputError
 from ..progress import Progress, Steps
-from . import formats
-from . import vocabulary as terms
 from .canonical import VoxelSize, ras_grid
 from .clues import Clues, gather
-from .entries import Entry, is_second_copy, read_entries
-from .formats.suffixes import split_suffix
+from .entries import Entry, read_entries
 from .frames import read_alone, read_in_turn
 from .kinds import sort_into_kinds
 from .listing import AmbiguousVolume, Listing
 from .names import distinct, natural_key, short_names
+from .people import opaque_keys
 from .reading import checked_index, index_error
 from .scan import Scan
+from .screening import reasons_to_pass_over, without_derivatives
 from .search import Search, shared_folder
+from .vocabulary import MR
 from .volume import Volume
 
 __all__ = ["AmbiguousVolume", "Listing", "Source", "discover"]
 
 Source: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str] | Scan | Volume]
 
-_ROLES = {"mask": "a mask or label map", "localiser": "a localiser"}
-_BESIDE_RAW = ("derivatives", "sourcedata")  # BIDS's folders for other versions of the raw scans
+_SORTING = Progress("Sorting scans")
 
 
 def discover(
@@ -44,19 +41,13 @@ def discover(
     that state none.
     """
     index, spacing = checked_index(index), _checked_voxel_size(voxel_size)
-    single = isinstance(source, str | os.PathLike) or not isinstance(source, Iterable)
-    items: list[Any] = [source] if single else list(source)  # type: ignore[arg-type]
-    if items and all(isinstance(item, Scan | Volume) for item in items):
+    items = _checked_items(source)
+    if isinstance(items[0], Scan | Volume):
         return _as_given(items)
-    if not items or not all(isinstance(item, str | os.PathLike) for item in items):
-        given = " and ".join(sorted({type(item).__name__ for item in items})) or "an empty list"
-        raise InputError(
-            f"Scans must be a folder, a file, a pattern or a list of them, not {given}."
-        )
 
     search = Search()
     yield from search.add(items)
-    files, passed_over = _without_derivatives(search.files)
+    files, passed_over = without_derivatives(search.files)
     entries = yield from read_entries(files)
     entries += [Entry(path, error=InputError(text)) for path, text in search.problems.items()]
     if not entries:
@@ -65,56 +56,50 @@ def discover(
             f"No scans were found in {where}. Choose a folder that holds 3-D scans, such as "
             "NIfTI files or DICOM series."
         )
-    yield Progress("Sorting scans")
-    root = Path(*shared_folder(path.parent for path in [*files, *search.problems]))
+    yield _SORTING
     clues = gather(entries)
-    yield Progress("Sorting scans")
-    reasons = _reasons_to_pass_over(clues, files)
+    yield _SORTING
+    root = shared_folder(entry.path.parent for entry in entries)
+    reasons = reasons_to_pass_over(clues, files)
     passed_over |= {_label(c.entry, root): reason for c, reason in reasons.items()}
     kept = [c for c in clues if c not in reasons]
-    bad = {_label(c.entry, root): c for c in kept if c.entry.error}
-    problems = {label: str(c.entry.error) for label, c in bad.items()}
+    errors = {c: c.entry.error or index_error(c.entry, index, lenient=True) for c in kept}
+    bad = {_label(c.entry, root): c for c in kept if errors[c]}
 
-    good = [c for c in kept if c.entry.header]
     scans: list[Scan] = []
     kinds, ambiguous = {}, {}
-    for kind, members in (sort_into_kinds(good) if good else {}).items():
-        found = []
-        named = zip(members, short_names([c.entry for c in members]), _people(members), strict=True)
-        for c, name, person in named:
-            yield Progress("Sorting scans")
-            if error := index_error(c.entry, index, lenient=True):
-                problems[_label(c.entry, root)] = str(error)
-            else:
-                found += _scans(c, name, kind, person, index, spacing, alone=len(members) == 1)
-        if found:
-            scans += found
-            kinds[kind] = len(found)
-        counts = [c.entry.header.count for c in members if c.entry.header]
-        if index is None and len(counts) > 1 and max(counts) > 1:
-            ambiguous[kind] = (
-                f"{members[0].entry.label} and the others of its kind hold {min(counts)} or more "
-                f"volumes each. Choose one with `index`, from 0 to {min(counts) - 1}.",
-                min(counts),
-            )
-    scans.sort(key=lambda scan: natural_key(scan.name))
-    contrasts = {
-        label: c.contrast.name
-        for label, c in bad.items()
-        if c.contrast not in (None, terms.MR) and c.contrast
-    }
-    return Listing(tuple(scans), problems, passed_over, kinds, ambiguous, contrasts)
+    for kind, members in sort_into_kinds([c for c in kept if not errors[c]]).items():
+        found = yield from _scans_of_kind(kind, members, index, spacing)
+        scans += found
+        kinds[kind] = len(found)
+        if index is None and (question := _which_volume(members)):
+            ambiguous[kind] = question
+    return Listing(
+        tuple(sorted(scans, key=lambda scan: natural_key(scan.name))),
+        {label: str(errors[c]) for label, c in bad.items()},
+        passed_over,
+        kinds,
+        ambiguous,
+        {label: c.contrast.name for label, c in bad.items() if c.contrast and c.contrast != MR},
+    )
+
+
+def _checked_items(source: Any) -> list[Any]:
+    single = isinstance(source, str | os.PathLike) or not isinstance(source, Iterable)
+    items = [source] if single else list(source)
+    for sort in (str | os.PathLike, Scan | Volume):
+        if items and all(isinstance(item, sort) for item in items):
+            return items
+    given = " and ".join(sorted({type(item).__name__ for item in items})) or "an empty list"
+    raise InputError(f"Scans must be a folder, a file, a pattern or a list of them, not {given}.")
 
 
 def _checked_voxel_size(voxel_size: float | Sequence[float] | None) -> VoxelSize:
     if voxel_size is None:
         return None
     sizes = np.ravel(voxel_size)
-    if (
-        sizes.dtype.kind not in "iuf"
-        or len(sizes) not in (1, 3)
-        or not all(0 < s < np.inf for s in sizes)
-    ):
+    lengths = sizes.dtype.kind in "iuf" and all(0 < size < np.inf for size in sizes)
+    if not lengths or len(sizes) not in (1, 3):
         raise InputError(f"voxel_size is {voxel_size!r}. Give one or three positive lengths in mm.")
     return tuple(np.broadcast_to(sizes, 3).astype(float).tolist())
 
@@ -130,101 +115,57 @@ def _as_given(items: list[Scan | Volume]) -> Listing:
     return Listing(named, {}, {}, {kinds.pop() if len(kinds) == 1 else "": len(named)})
 
 
-def _without_derivatives(files: dict[Path, bool]) -> tuple[dict[Path, bool], dict[str, str]]:
-    """Leave a BIDS tree's other versions unread, where its raw scans are there too."""
-    depth = len(shared_folder(path.parent for path in files))
-    raw, folders = {}, set()
-    for path, chosen in files.items():
-        if beside := [part for part in path.parts[depth:-1] if part in _BESIDE_RAW and not chosen]:
-            folders.add(beside[0])
-        else:
-            raw[path] = chosen
-    if not folders or not any(split_suffix(path.name)[1] in formats.SUFFIXES for path in raw):
-        return files, {}
-    reason = "other versions of the scans; choose this folder to model them"
-    return raw, dict.fromkeys(sorted(folders), reason)
-
-
-def _reasons_to_pass_over(clues: list[Clues], files: dict[Path, bool]) -> dict[Clues, str]:
-    """Why some entries are neither subjects nor problems."""
-    reasons: dict[Clues, str] = {}
-    with_volumes = {c.subject for c in clues if c.entry.series and c.entry.header}
-    firsts: dict[tuple[Path, str], Entry] = {}
-    for c in clues:
-        entry = c.entry
-        first = firsts.setdefault((entry.folder, entry.stem), entry)
-        if first is not entry and entry.stem and is_second_copy(entry, first):
-            reasons[c] = f"a compressed copy of {first.path.name}"
-        elif (entry.stray or (entry.flat and c.subject in with_volumes)) and not files.get(
-            entry.path
-        ):
-            reasons[c] = "not a grey 3-D volume"
-    if len(reasons) == len(clues):
-        return {}
-    for role, reason in reversed(_ROLES.items()):
-        rest = [c for c in clues if c not in reasons]
-        if any(c.role != role for c in rest):
-            reasons |= {c: reason for c in rest if c.role == role}
-    return reasons
-
-
-def _label(entry: Entry, root: Path) -> str:
-    path = (
-        entry.path.relative_to(root).as_posix() if root in entry.path.parents else entry.path.name
-    )
+def _label(entry: Entry, root: tuple[str, ...]) -> str:
+    path = "/".join(entry.path.parts[len(root) :])
     return f"{path} (series {entry.number})" if entry.number else path
 
 
-def _people(members: list[Clues]) -> list[str]:
-    """A number for each person, which tells nothing of who they are."""
-    people: list[Hashable] = [c.person for c in members]
-    # Anonymisers often give everyone the same details, and then those identify nobody.
-    in_dicom = Counter(c.person for c in members if c.entry.series)
-    shared = next(iter(in_dicom)) if len(in_dicom) == 1 else None
-    numbers = {person: n for n, person in enumerate(dict.fromkeys(people), start=1)}
-    return ["" if p is None or p == shared else f"person-{numbers[p]}" for p in people]
+def _which_volume(members: list[Clues]) -> tuple[str, int] | None:
+    """What to ask, and how many volumes to offer, where several files each hold several."""
+    fewest = min(c.entry.count for c in members)
+    if len(members) == 1 or fewest == 1:
+        return None
+    return (
+        f"{members[0].entry.label} and the others of its kind hold {fewest} or more volumes each. "
+        f"Choose one with `index`, from 0 to {fewest - 1}."
+    ), fewest
 
 
-def _scans(
-    clues: Clues,
-    name: str,
-    kind: str,
-    person: str,
-    index: int | None,
-    voxel_size: VoxelSize,
-    alone: bool,
-) -> list[Scan]:
-    """An entry's one scan, or all its volumes if it is a series with no others of its kind."""
-    entry, header, contrast = clues.entry, clues.entry.header, clues.contrast
+def _scans_of_kind(
+    kind: str, members: list[Clues], index: int | None, voxel_size: VoxelSize
+) -> Steps[list[Scan]]:
+    """A scan an entry; but a series with no others of its kind is a cohort of its volumes."""
+    names = short_names([c.entry for c in members])
+    count = members[0].entry.count
+    if len(members) == 1 and count > 1 and index is None:
+        digits = len(str(count - 1))
+        jobs = [(members[0], n, f"{names[0]}_{n:0{digits}d}", "") for n in range(count)]
+    else:
+        indices = [index if index and c.entry.count > 1 else 0 for c in members]
+        people = opaque_keys([c.person for c in members])
+        jobs = list(zip(members, indices, names, people, strict=True))
+    scans = []
+    for clues, number, name, person in jobs:
+        yield _SORTING
+        scan = _scan(clues, number, name, voxel_size, frame=len(jobs) > len(members))
+        scans.append(replace(scan, kind=kind, person=person))
+    return scans
+
+
+def _scan(clues: Clues, index: int, name: str, voxel_size: VoxelSize, frame: bool) -> Scan:
+    entry, header = clues.entry, clues.entry.header
     assert header
     shape, affine = ras_grid(header.shape, header.affine, header.oriented, voxel_size)
-    unit = (contrast.unit if contrast else "") or entry.unit
-    calibrated = True if clues.role == "mask" else contrast.calibrated if contrast else None
-    frames = alone and index is None and header.count > 1
-
-    def scan(number: int, name: str) -> Scan:
-        return Scan(
-            name,
-            partial(
-                read_in_turn if frames else read_alone,
-                header,
-                entry.label,
-                number,
-                name,
-                voxel_size,
-            ),
-            shape,
-            tuple(np.linalg.norm(affine[:3, :3], axis=0).tolist()),
-            header.files,
-            part=f"{number} {None if header.oriented else voxel_size}",
-            kind=kind,
-            calibrated=calibrated,
-            unit=unit if calibrated and not clues.role else "",
-            person="" if frames else person,
-            frame=frames,
-        )
-
-    if not frames:
-        return [scan((index or 0) if header.count > 1 else 0, name)]
-    digits = len(str(header.count - 1))
-    return [scan(number, f"{name}_{number:0{digits}d}") for number in range(header.count)]
+    contrast = None if clues.role else clues.contrast  # the mask of a CT is not in HU
+    read = read_in_turn if frame else read_alone
+    return Scan(
+        name,
+        partial(read, header, entry.label, index, name, voxel_size),
+        shape,
+        tuple(np.linalg.norm(affine[:3, :3], axis=0).tolist()),
+        header.files,
+        part=f"{index} {None if header.oriented else voxel_size}",
+        calibrated=contrast.calibrated if contrast else None,
+        unit=contrast.unit or entry.unit if contrast and contrast.calibrated else "",
+        frame=frame,
+    )

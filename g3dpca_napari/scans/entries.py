@@ -55,6 +55,11 @@ class Entry:
         return self.path if self.series else self.path.parent
 
     @property
+    def count(self) -> int:
+        """How many volumes it holds."""
+        return self.header.count if self.header else 0
+
+    @property
     def label(self) -> str:
         """What messages call it."""
         return f"{self.path} (series {self.number})" if self.number else str(self.path)

@@ -7,11 +7,12 @@ from typing import TypeVar
 
 from . import vocabulary as terms
 from .clues import Clues
+from .vocabulary import Words
 
 Key = TypeVar("Key", bound=Hashable)
-Tail = tuple[str, ...]
 
 OTHER = "other"
+_NOT_ANATOMY = ("bold", "dwi", "asl", "sbref", "fieldmap")
 
 
 def sort_into_kinds(scans: Sequence[Clues]) -> dict[str, list[Clues]]:
@@ -31,7 +32,7 @@ def sort_into_kinds(scans: Sequence[Clues]) -> dict[str, list[Clues]]:
     if len(kinds) == 1:
         return {kinds[0][0]: kinds[0][2]}
 
-    most = max(len(kind) for *_, kind in kinds)
+    most = max((len(kind) for *_, kind in kinds), default=0)
 
     def unlikeliness(item: tuple[str, str, list[Clues]]) -> tuple[int, ...]:
         contrast, _, kind = item
@@ -40,7 +41,7 @@ def sort_into_kinds(scans: Sequence[Clues]) -> dict[str, list[Clues]]:
 
     result: dict[str, list[Clues]] = {}
     for contrast, suffix, kind in sorted(kinds, key=unlikeliness):
-        name = f"{contrast} {suffix}".strip() or OTHER
+        name = " ".join(dict.fromkeys(f"{contrast} {suffix}".split())) or OTHER
         names = (f"{name} {n}" if n > 1 else name for n in count(1))
         result[next(n for n in names if n.lower() not in map(str.lower, result))] = kind
     return result
@@ -53,29 +54,50 @@ def _by_contrast(scans: Sequence[Clues]) -> dict[str, list[Clues]]:
         hosts = [
             name
             for name, members in groups.items()
-            if name not in (vague, "")
-            and {*map(_is_series, members)} & {*map(_is_series, groups.get(vague, ()))}
-            and not (vague and members[0].contrast and members[0].contrast.calibrated)
-            and name not in ("bold", "dwi", "asl", "sbref", "fieldmap")
+            if name not in (vague, "", *_NOT_ANATOMY) and _could_be(groups.get(vague, []), members)
         ]
-        if len(hosts) == 1:
+        if len(hosts) == 1 and not _side_by_side(groups[vague], groups[hosts[0]]):
             groups[hosts[0]] += groups.pop(vague)
     return groups
+
+
+def _could_be(vague: list[Clues], known: list[Clues]) -> bool:
+    """Whether `vague` scans could have the contrast of the `known`."""
+    if not {*map(_is_series, vague)} & {*map(_is_series, known)}:
+        return False
+    return not (vague[0].contrast and known[0].contrast and known[0].contrast.calibrated)
+
+
+def _side_by_side(vague: list[Clues], known: list[Clues]) -> bool:
+    """Whether a subject has one of each, as with "01" and "01_T2"."""
+
+    def place(scan: Clues) -> tuple[Hashable, Words]:
+        return scan.subject, () if scan.sure else _without_contrast(scan.tail)
+
+    return not {*map(place, vague)}.isdisjoint(map(place, known))
+
+
+def _without_contrast(tail: Words) -> Words:
+    return tuple(word for word in tail if not terms.contrast_of_word(word))
 
 
 def _by_tail(scans: list[Clues]) -> list[list[Clues]]:
     """Part the images that subjects have side by side, such as "01_arterial" and "01_venous".
 
-    Tails that no subject has together, such as "_male" and "_female", stay in one kind.
+    Wordss that no subject has together, such as "_male" and "_female", stay in one kind.
     """
     by_tail = _grouped(scans, lambda scan: scan.tail)
     subjects = _grouped(scans, lambda scan: scan.subject).values()
     spread = Counter(tail for own in subjects for tail in {scan.tail for scan in own})
-    rivals: dict[Tail, set[Tail]] = defaultdict(set)
+    rivals: dict[Words, set[Words]] = defaultdict(set)
     for own in subjects:
         tails = {scan.tail for scan in own}
         # Words after a number may be anything, such as first names, until they recur.
-        settled = tails if own[0].sure else {tail for tail in tails if spread[tail] > 1}
+        settled = (
+            tails
+            if any(scan.sure for scan in own)
+            else {tail for tail in tails if spread[tail] > 1}
+        )
         for one, other in permutations(settled, 2):
             rivals[one].add(other)
         for tail in tails:
@@ -84,14 +106,14 @@ def _by_tail(scans: list[Clues]) -> list[list[Clues]]:
                 rivals[tail].add(plain)
                 rivals[plain].add(tail)
 
-    def plainness(tail: Tail) -> tuple[object, ...]:
+    def plainness(tail: Words) -> tuple[object, ...]:
         first = by_tail[tail][0]
         vague = _contrast_name(first) in ("", terms.MR.name)
         processed = any(map(terms.PROCESSED.fullmatch, tail))
         slices = first.entry.header.shape[2] if first.entry.series and first.entry.header else 0
         return vague, processed, -spread[tail], -slices, len(tail), tail
 
-    places: dict[Tail, int] = {}
+    places: dict[Words, int] = {}
     for tail in sorted(by_tail, key=plainness):
         taken = {places.get(rival) for rival in rivals[tail]}
         places[tail] = next(place for place in count() if place not in taken)
@@ -103,7 +125,7 @@ def _tail_name(scans: list[Clues], place: int) -> str:
     """The words that set a kind apart. Those of a DICOM description are never shown."""
     tails = Counter(scan.tail for scan in scans if not scan.entry.series)
     tail, times = tails.most_common(1)[0] if tails else ((), 0)
-    words = [word for word in tail if not terms.contrast_of_word(word)]
+    words = _without_contrast(tail)
     if words and 2 * times > len(scans):
         return " ".join(words)
     return str(place + 1) if place else ""
@@ -114,7 +136,7 @@ def _contrast_name(scan: Clues) -> str:
 
 
 def _is_series(scan: Clues) -> bool:
-    return bool(scan.entry.header and scan.entry.header.count > 1)
+    return scan.entry.count > 1
 
 
 def _grouped(scans: Iterable[Clues], key: Callable[[Clues], Key]) -> dict[Key, list[Clues]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from ..errors import InputError
 from . import limits
 from .scan import Scan
-from .vocabulary import contrast_of, words
+from .vocabulary import MR, contrast_of, words
 
 EVERY_KIND = "all"
 
@@ -49,7 +49,7 @@ class Listing:
     def problems_of(self, kind: str | None) -> dict[str, str]:
         """`problems`, without the files whose names show them to be of another contrast."""
         contrasts = {name.partition(" ")[0] for name in self._chosen(kind)}
-        if kind is None or kind.lower() == EVERY_KIND or "" in contrasts:
+        if kind is None or kind.lower() == EVERY_KIND or contrasts & {"", MR.name}:
             return self.problems
         return {
             label: message

@@ -16,6 +16,7 @@ from .listing import AmbiguousVolume
 from .search import Search, absolute, is_hidden
 from .volume import Volume
 
+_ONLY_MEDICAL = (".nii", ".nii.gz", ".mgz", ".mgh", ".mnc", ".nrrd", ".nhdr", ".mha", ".mhd")
 _GLANCE = 12  # files of a folder that `can_read` opens
 _LONGEST_SERIES = 20_000  # files of a folder that `can_read` lists
 
@@ -30,7 +31,7 @@ def read_volume(path: str | os.PathLike[str], *, index: int | None = None) -> Vo
     if error := entry.error or index_error(entry, index):
         raise error
     assert entry.header
-    if index is None and (count := entry.header.count) > 1:
+    if index is None and (count := entry.count) > 1:
         raise AmbiguousVolume(
             f"{entry.label} holds {count} volumes. Choose one with `index`, from 0 to {count - 1}.",
             count,
@@ -47,7 +48,7 @@ def can_read(path: str | os.PathLike[str]) -> bool:
         path = absolute(path)
         if path.is_dir():
             return _is_one_series(path)
-        medical = formats.SUFFIXES.get(split_suffix(path.name)[1]) in ("nifti", "minc")
+        medical = split_suffix(path.name)[1] in _ONLY_MEDICAL
         entry = _only_entry(path)
         return bool(entry.header or (medical and path.is_file() and not entry.flat))
     except (InputError, OSError):
@@ -65,7 +66,7 @@ def checked_index(index: object) -> int | None:
 
 def index_error(entry: Entry, index: int | None, lenient: bool = False) -> InputError | None:
     """What is wrong with asking `entry` for a volume. If `lenient`, a 3-D scan ignores `index`."""
-    count = entry.header.count if entry.header else 0
+    count = entry.count
     if index is None or index < count or (lenient and count == 1):
         return None
     return InputError(

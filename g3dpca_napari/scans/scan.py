@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -29,4 +30,8 @@ class Scan:
     def of(cls, volume: Volume, kind: str = "") -> "Scan":
         """A scan that is already in memory."""
         spacing = tuple(np.linalg.norm(volume.affine[:3, :3], axis=0).tolist())
-        return cls(volume.name, lambda: volume, volume.data.shape, spacing, kind=kind)
+        return cls(volume.name, partial(_itself, volume), volume.data.shape, spacing, kind=kind)
+
+
+def _itself(volume: Volume) -> Volume:
+    return volume

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+Words = tuple[str, ...]
+
 
 @dataclass(frozen=True)
 class Contrast:
@@ -64,13 +66,15 @@ LOCALISER = re.compile(r"locali[sz]ers?|(aahead|aa)?scouts?|survey|topogram|surv
 # Words that mark a processed copy of the scan that is named without them.
 PROCESSED = re.compile(
     r"brain|bet|(skull)?stripped|masked|n4|corrected|biascorr|restore|norm|normali[sz]ed|defaced"
-    r"|reg|registered|warped|mni\d*|resampled|smoothed|cropped|preproc|reconstruction|residual"
+    r"|reg|registered|warped|mni\d*|smoothed|preproc|(pre)?processed"
 )
+RESULT = re.compile(r"reconstruction|residual")  # what `apply` writes
 # Words that mark another visit, not another sort of image.
-REPEAT = re.compile(r"[a-z]|copy|repeat|(re)?scan|(re)?test|baseline|bl|followup|follow|up|fu")
+REPEAT = re.compile(
+    r"[a-z]|copy|dup|duplicate|repeat|(re)?scan|(re)?test|baseline|bl|followup|follow|up|fu"
+)
 # Words with digits that describe an image, where others would number a subject.
 TECHNICAL = re.compile(r"\d+mm|[234]d|[137]t|(e|echo|inv)\d|b0|b\d+00|n4|mni\d+")
-VISIT = re.compile(r"(ses|session|visit|tp|timepoint|run)[-_ ]?[a-z]{0,2}\d+|ses-\w+", re.I)
 
 # SPM and CAT12 put the tissue's number in front: c1, mwc1, smwp2. Alone, "c1" is a control.
 _TISSUE_PREFIX = re.compile(r"s?(?:(?:m0?w|w|r)[cp]([1-6])(?=.)|[cp]([1-6])(?=[a-zA-Z]\w\w))")
@@ -88,7 +92,7 @@ _SPELLINGS = (
 
 
 @lru_cache(maxsize=1 << 16)
-def words(name: str) -> tuple[str, ...]:
+def words(name: str) -> Words:
     """The lower-case words of `name`, with the usual spellings of one term made one word."""
     name = name.lower()
     for spelling, word in _SPELLINGS:
@@ -102,7 +106,7 @@ def contrast_of_word(word: str) -> Contrast | None:
     return next((c for c in CONTRASTS if re.fullmatch(c.pattern, word)), None)
 
 
-def contrast_of(name_words: tuple[str, ...]) -> Contrast | None:
+def contrast_of(name_words: Words) -> Contrast | None:
     """The contrast that a name tells."""
     found = [
         contrast
@@ -127,7 +131,7 @@ def is_number(word: str) -> bool:
 
 def bids_parts(stem: str) -> tuple[dict[str, str], str] | None:
     """The entities and suffix of a name such as "sub-01_ses-2_T1w"."""
-    match = re.fullmatch(r"(sub-[^\W_]+(?:_[a-zA-Z]+-[^_]+)*)_([a-zA-Z][^\W_]*)", stem)
+    match = re.fullmatch(r"(sub-[^\W_]+(?:_[a-zA-Z]+-[^_]+)*)(?:_(\w+))?", stem)
     if not match:
         return None
-    return dict(pair.split("-", 1) for pair in match[1].split("_")), match[2]
+    return dict(pair.split("-", 1) for pair in match[1].split("_")), match[2] or ""

@@ -105,7 +105,7 @@ def test_echoes_and_phase_are_kinds(tmp_path):
         }
         save_dicom(tmp_path, voxels(n), first=1 + 5 * n, SeriesInstanceUID=uid, **tags)
     listing = listed(tmp_path)
-    assert list(listing.kinds) == ["MR", "MR 2", "MR phase"]
+    assert list(listing.kinds) == ["MR", "MR echo 2", "MR echo 2 phase"]
     for n, kind in enumerate(listing.kinds):
         np.testing.assert_array_equal(listing.of_kind(kind)[0].read().data, voxels(n))
 

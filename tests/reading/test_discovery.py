@@ -65,6 +65,17 @@ def names(listing, kind=None):
         ),
         ("sub-#_T1w sub-#_space-MNI_T1w sub-#_desc-brain_mask", {"T1w": 2, "T1w space-MNI": 2}),
         ("sub-#_T1w sub-#_inplaneT2", {"T1w": 2, "inplanet2": 2}),
+        ("sub-#/anat/sub-#_T1w sub-1/anat/sub-1_inplaneT2", {"T1w": 2, "inplaneT2": 1}),
+        ("sub-#_T1w sub-1_T1w_brain", {"T1w": 2, "T1w brain": 1}),
+        ("sub-#_T1w sub-1_T1w_moved", {"T1w": 3}),
+        ("s# s3 s1_T2", {"other": 3, "T2w": 1}),
+        ("s#/t0/t1 s#/t0/t2", {"T1w": 2, "T2w": 2}),
+        ("s#_t0_T1 s#_t0_T2", {"T1w": 2, "T2w": 2}),
+        ("GM/s# WM/s#", {"GM": 2, "WM": 2}),
+        ("PD/s# HC/s#", {"": 4}),
+        ("PET/s#", {"PET": 2}),
+        ("raw/s# registered/s#", {"other": 2, "registered": 2}),
+        ("s# out/s#_residual", {"other": 2, "residual": 2}),
         ("s#_mask", {"mask": 2}),
         ("alice bob bold", {"other": 2, "bold": 3}),
     ],
@@ -87,6 +98,21 @@ def test_kinds(tmp_path, patterns, kinds):
 )
 def test_names(tmp_path, patterns, expected):
     assert names(tree(tmp_path, *patterns.split())) == expected.split()
+
+
+@pytest.mark.parametrize(
+    ("patterns", "people"),
+    [
+        ("a/visit#/t1 b/visit1/t1", "1 1 2"),
+        ("p1_ses# p2", "1 1 -"),
+        ("ill/sub-1_run-#_T1w well/sub-1_T1w", "1 1 2"),
+        ("run#", "- -"),
+        ("cases#", "- -"),
+    ],
+)
+def test_people(tmp_path, patterns, people):
+    scans = tree(tmp_path, *patterns.split()).of_kind(None)
+    assert sorted(scan.person[-1:] or "-" for scan in scans) == sorted(people.split())
 
 
 def test_bids(tmp_path):

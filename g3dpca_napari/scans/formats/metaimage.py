@@ -10,7 +10,16 @@ import numpy as np
 import SimpleITK as sitk
 from zlib_ng import zlib_ng
 
-from .header import COLOUR, LPS_TO_RAS, Header, NotAVolume, Refused, millimetres, missing_half
+from .header import (
+    COLOUR,
+    LPS_TO_RAS,
+    Header,
+    NotAVolume,
+    Refused,
+    millimetres,
+    missing_half,
+    require_bytes,
+)
 
 # SimpleITK tells neither where the voxels are, nor whether the file stated an orientation.
 _DATA_FILE = re.compile(rb"^ElementDataFile *= *(.*?)\s*?(\n|\Z)", re.MULTILINE)
@@ -44,14 +53,18 @@ def describe(path: Path) -> Header:
         affine[:3] *= millimetres(units[1].decode())
     affine = LPS_TO_RAS @ affine
     streams = [(file, len(text) if file == path else 0) for file in data_files]
-    return Header(
+    compressed = bool(_COMPRESSED.search(text))
+    header = Header(
         tuple(dict.fromkeys([path, *data_files])),
         size[:3],
         affine,
-        partial(_load, path, affine, streams if _COMPRESSED.search(text) else []),
+        partial(_load, path, affine, streams if compressed else []),
         count=math.prod(size[3:]) * channels,
         oriented=bool(_PLACED.search(text)),
     )
+    for file in data_files:
+        require_bytes(file, math.prod(size) * channels, compressed)  # at least a byte a voxel
+    return header
 
 
 def _data_files(path: Path, name: str) -> list[Path]:

@@ -73,9 +73,15 @@ def _files(path: Path) -> dict[str, Path]:
     if suffix not in OTHER_HALVES:
         return {"image": path}
     files = {"header": path, "image": _required_partner(path, OTHER_HALVES[suffix])}
-    if matrix := partner(path, [".mat"]):  # where SPM keeps an Analyze file's orientation
+    # SPM keeps an Analyze file's orientation in MATLAB's format. FSL's .mat files are text.
+    if (matrix := partner(path, [".mat"])) and _is_binary(matrix):
         files["mat"] = matrix
     return files
+
+
+def _is_binary(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return b"\0" in stream.read(128)
 
 
 def _required_partner(path: Path, suffixes: Sequence[str]) -> Path:

@@ -26,7 +26,7 @@ _PARTS = {
     **dict.fromkeys(("OP", "OUT_PHASE", "OPP_PHASE"), "opposed"),
     "LOCALIZER": "localiser",
 }
-_SAME_PLANE = 0.01  # mm
+_SAME_PLANE = 0.05  # of a pixel
 _SAME_DIRECTION = 0.01  # in direction cosines
 _LONGEST_BRIDGE = 3  # missing slices in a row that are still filled in by interpolation
 
@@ -125,7 +125,8 @@ def _volumes(images: tuple[Image, ...], normal: np.ndarray) -> tuple[list[list[S
     frames.sort(key=lambda frame: frame[0].times[frame[1]])
     corners = np.array([image.positions[k] for image, k in frames])
     order = np.argsort(corners @ normal)
-    starts = np.flatnonzero(np.diff(corners[order] @ normal) > _SAME_PLANE) + 1
+    pixel = min(images[0].pixel_size)
+    starts = np.flatnonzero(np.diff(corners[order] @ normal) > _SAME_PLANE * pixel) + 1
     planes = [np.sort(plane) for plane in np.split(order, starts)]
     repeats = np.array([len(plane) for plane in planes])
     # A few repeated planes are where two runs of the table overlap.
