@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from ..progress import Progress, Steps
 from . import vocabulary as terms
 from .entries import Entry
 from .people import Person, person_of
@@ -40,7 +41,7 @@ class _Identity(NamedTuple):
     sure: bool
 
 
-def gather(entries: Sequence[Entry]) -> list[Clues]:
+def gather(entries: Sequence[Entry]) -> Steps[list[Clues]]:
     """The clues of each entry. Of the folders that all of them share, only the last counts."""
     root = shared_folder(entry.folder for entry in entries)
     places = [entry.folder.parts[len(root) :] for entry in entries]
@@ -49,8 +50,9 @@ def gather(entries: Sequence[Entry]) -> list[Clues]:
     timed_folders = _counts_time({folder for folders in places for folder in folders})
     overall = _folder_contrast(terms.words(root[-1]), whole=True) if root else None
 
-    found = []
+    found: list[Clues] = []
     for entry, folders in zip(entries, places, strict=True):
+        yield Progress("Sorting scans", len(found), len(entries))
         bids = terms.bids_parts(entry.stem)
         own = _words(bids[1] if bids else entry.stem, timed_stems)
         by_folder = [_words(folder, timed_folders) for folder in reversed(folders)]

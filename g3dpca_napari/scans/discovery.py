@@ -29,8 +29,6 @@ __all__ = ["AmbiguousVolume", "Listing", "Source", "discover"]
 
 Source: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str] | Scan | Volume]
 
-_SORTING = Progress("Sorting scans")
-
 
 def discover(
     source: Source, *, index: int | None = None, voxel_size: float | Sequence[float] | None = None
@@ -56,9 +54,7 @@ def discover(
             f"No scans were found in {where}. Choose a folder that holds 3-D scans, such as "
             "NIfTI files or DICOM series."
         )
-    yield _SORTING
-    clues = gather(entries)
-    yield _SORTING
+    clues = yield from gather(entries)
     root = shared_folder(entry.path.parent for entry in entries)
     reasons = reasons_to_pass_over(clues, files)
     passed_over |= {_label(c.entry, root): reason for c, reason in reasons.items()}
@@ -144,9 +140,9 @@ def _scans_of_kind(
         indices = [index if index and c.entry.count > 1 else 0 for c in members]
         people = opaque_keys([c.person for c in members])
         jobs = list(zip(members, indices, names, people, strict=True))
-    scans = []
+    scans: list[Scan] = []
     for clues, number, name, person in jobs:
-        yield _SORTING
+        yield Progress("Listing scans", len(scans), len(jobs))
         scan = _scan(clues, number, name, voxel_size, frame=len(jobs) > len(members))
         scans.append(replace(scan, kind=kind, person=person))
     return scans

@@ -106,6 +106,7 @@ def contrast_of_word(word: str) -> Contrast | None:
     return next((c for c in CONTRASTS if re.fullmatch(c.pattern, word)), None)
 
 
+@lru_cache(maxsize=1 << 16)
 def contrast_of(name_words: Words) -> Contrast | None:
     """The contrast that a name tells."""
     found = [
@@ -123,6 +124,7 @@ def tissue_of(stem: str) -> Contrast | None:
     return BY_NAME[_TISSUES.get(match[1] or match[2], "probseg")] if match else None
 
 
+@lru_cache(maxsize=1 << 16)
 def is_number(word: str) -> bool:
     """Whether `word` could number a subject or a visit."""
     has_digit = any(map(str.isdigit, word))

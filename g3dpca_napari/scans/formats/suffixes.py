@@ -17,11 +17,9 @@ def partner(path: Path, suffixes: Iterable[str]) -> Path | None:
     """The file beside `path` with the same stem and the first of `suffixes` that exists."""
     stem = split_suffix(path.name)[0]
     for suffix in suffixes:
-        for spelling in (
-            suffix,
-            suffix.upper(),
-            suffix.upper().replace(".GZ", ".gz").replace(".BZ2", ".bz2"),
-        ):
+        shouted = suffix.upper()  # AFNI's own spelling is ".BRIK.gz"
+        mixed = shouted.replace(".GZ", ".gz").replace(".BZ2", ".bz2")
+        for spelling in dict.fromkeys([suffix, shouted, mixed]):
             if (candidate := path.with_name(stem + spelling)).is_file():
                 return candidate
     return None
