@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 import platformdirs
 
 from ..errors import InputError
-from ..progress import Progress, Steps
+from ..progress import Progress, Steps, finish
 
 CREDIT = (
     "18 skull-stripped T1 scans by Bezmaternykh et al., OpenNeuro ds002748, "
@@ -18,6 +18,11 @@ CREDIT = (
 ADDRESS = "https://s3.amazonaws.com/openneuro.org/ds002748/"
 
 _PATIENCE = 15  # seconds of silence from the server
+
+
+def public_brains() -> list[Path]:
+    """The files of the eighteen brains (56 MB), downloaded on first use. See `CREDIT`."""
+    return finish(download_brains())
 
 
 def download_brains(
