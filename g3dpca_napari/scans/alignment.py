@@ -19,11 +19,12 @@ SIZE_RANGE = (0.5, 2.0)  # a registration that ends outside it has run away
 CLEARLY_BETTER = 0.15  # in merit: what another start must gain over the usual one
 TURNS = (35, -35, 90, -90, 180)  # degrees about each axis, for a second attempt
 TURNS_REFINED = 3
+CHANCE_MATCH = 0.4  # smooth maps with no anatomy in common can be made to match this well
 SAMPLING_NOISE = 0.03  # in merit
 
-GLANCE = Effort(samples=1_500, first_step=0.7, last_step=0.05, iterations=30)
-SETTLE = Effort(samples=4_000, first_step=1.0, last_step=0.04, iterations=60)
-POLISH = Effort(samples=12_000, first_step=0.3, last_step=0.015, iterations=40)
+GLANCE = Effort(samples=1_500, iterations=30, steps=(0.7, 0.05))
+SETTLE = Effort(samples=4_000, iterations=60, steps=(1.0, 0.04))
+POLISH = Effort(samples=10_000, iterations=20)
 
 
 class Standing(Enum):
@@ -105,7 +106,7 @@ def standing_of(target: Target, moving: Sketch, found: np.ndarray, voxel: float)
     removed = 1 - after / max(before, 1e-6)
     move = distance(target.coarse, found, np.eye(4))
     share = move / target.fine.lengths.max()
-    if move < 0.75 * voxel or removed < 0.18:
+    if move < 0.75 * voxel or removed < 0.18 or 1 - after < CHANCE_MATCH:
         return Standing.IN_PLACE
     if removed > 0.6 or (share > 0.03 and removed > 0.25):
         return Standing.OFF

@@ -200,7 +200,7 @@ def _first_pass(job: Job, templates: Sequence[Scan]) -> Steps[tuple[Scan, Plan, 
     template, image = yield from _read_template(job, templates)
     plan, region = yield from called("Reading the template", _plan, job, template, image)
     plan = job.start(plan)
-    task = Task(template, is_template=True)
+    task = Task(template, is_template=True, witness=True)
     result = yield from called("Reading the template", try_to_place, plan, task, image)
     if isinstance(result, str):
         raise InputError(result)

@@ -8,8 +8,10 @@ from .grid import Box, Grid, bounding_box, box_between
 from .sketch import Sketch
 
 REAL_PART = 0.05  # of the body: missing more is a reason to cut the grid
-NECK_END = 0.8  # an open end whose cross-section is below this share of the widest is a neck...
-NECK_JOIN = 0.9  # ...as far as the first cross-section that reaches this share
+# Cross-sections, as shares of the widest.
+OPEN_END = 0.15  # at least this at the edge of the field of view, and the anatomy goes on beyond
+NARROW_END = 0.8
+NECK_JOIN = 0.9
 NECK_LENGTH = 0.3  # of the anatomy's length, at most
 RAGGED = 0.15  # of a face's anatomy that may stay uncovered, so that a tilt does not cost the box
 LEAST_KEPT = 0.25  # of the anatomy's length along each axis
@@ -55,11 +57,17 @@ def _solid(anatomy: np.ndarray) -> np.ndarray:
 
 
 def _neck_length(areas: np.ndarray) -> int:
-    """How many of the first planes, with these cross-sections, are a narrow open end."""
-    if not areas[:2].any() or areas[:2].max() >= NECK_END * areas.max():
+    """How many of the first planes, with these cross-sections, are a neck."""
+    widths = areas / max(1, areas.max())
+    longest = int(NECK_LENGTH * np.count_nonzero(widths))
+    if widths[:2].max() < OPEN_END or longest < 2:
         return 0
-    join = int(np.argmax(areas >= NECK_JOIN * areas.max()))
-    return min(join, int(NECK_LENGTH * np.count_nonzero(areas)))
+    # A trunk is open at both ends. A head is closed at the top, and may stand on shoulders.
+    is_head = widths[-2:].min() < OPEN_END and widths[:longest].min() < NECK_JOIN
+    if not is_head and widths[:2].max() >= NARROW_END:
+        return 0
+    narrowest = int(widths[:longest].argmin())
+    return min(longest, narrowest + int(np.argmax(widths[narrowest:] >= NECK_JOIN)))
 
 
 def _without(missed: np.ndarray, anatomy: np.ndarray) -> Box:

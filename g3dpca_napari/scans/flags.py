@@ -19,10 +19,10 @@ def is_far_below(match: float, others: Sequence[float], *, settled: bool = False
 
     `settled` is whether `others` is already a summary of many scans.
     """
-    if match < NO_MATCH:
-        return True
     if not others:
-        return False
+        return match < NO_MATCH
+    if match < NO_MATCH and np.median(others) > 2 * NO_MATCH:
+        return True
     scores = np.array([fisher(each) for each in others])
     spread = 1.4826 * np.median(np.abs(scores - np.median(scores)))
     gap, least = min(max(0.35, 3.5 * spread), 0.6), 0.08
@@ -31,12 +31,17 @@ def is_far_below(match: float, others: Sequence[float], *, settled: bool = False
     return bool(np.median(scores) - fisher(match) > gap and np.median(others) - match > least)
 
 
+def is_below(match: float, typical: float) -> bool:
+    """Whether `match` is low enough to be worth a second look."""
+    return fisher(typical) - fisher(match) > 0.22 and typical - match > 0.015
+
+
 def deserves_retry(match: float, others: Sequence[float]) -> bool:
     """Whether other starts are worth their time, which is well before a scan is flagged."""
     if len(others) < FEW and match < 0.8:
         return True
     typical = statistics.median(others) if others else 0.93
-    return match < 0.5 or (fisher(typical) - fisher(match) > 0.25 and typical - match > 0.03)
+    return is_below(match, typical)
 
 
 def poor_matches(matches: Mapping[str, float], typical: float | None = None) -> dict[str, str]:

@@ -27,6 +27,7 @@ def array_of(image: Any) -> np.ndarray:
 
 def single_threaded(process: Any) -> Any:
     """Scans already run side by side, and one thread always sums in the same order."""
+    process.SetGlobalWarningDisplay(False)  # a start that leads nowhere is no news for the terminal
     process.SetNumberOfThreads(1)
     process.SetNumberOfWorkUnits(1)
     return process

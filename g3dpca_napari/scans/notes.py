@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 
 from .batch import Batch
+from .flags import NO_MATCH
 from .grid import Grid
 
 
 def notes_on(batch: Batch, names: Sequence[str]) -> tuple[str, ...]:
     """A sentence each on position, intensity and the grid, then any on the template."""
     notes = [_position(batch, names), _intensity(batch), _grid(batch)]
+    if 0 < abs(batch.preparation.typical_match) < NO_MATCH and batch.preparation.registered:
+        notes.append("The scans hardly resemble the template, so their alignment is unchecked.")
     if batch.replaced_template:
         notes.append(
             f"{batch.replaced_template} is unlike the other scans, so the template is "

@@ -124,7 +124,7 @@ def _names(name: str, value: Any) -> tuple[str, ...]:
 
 
 def _region(value: Any) -> Any:
-    """A path or a mask as it is, and a box as its least and greatest corner."""
+    """A path or a mask as it is, and a box as two opposite corners."""
     dimensions = getattr(value, "ndim", None)
     is_mask = dimensions == 3 or hasattr(value, "affine")
     if value is None or is_mask or isinstance(value, str | os.PathLike):
@@ -136,5 +136,4 @@ def _region(value: Any) -> Any:
             f"region is {shown}, and must be a 3-D mask, its path, or two corners in mm: "
             "((x0, y0, z0), (x1, y1, z1))."
         )
-    sides = [sorted(map(float, side)) for side in zip(*corners, strict=True)]
-    return tuple(zip(*sides, strict=True))
+    return tuple(tuple(map(float, corner)) for corner in corners)

@@ -16,43 +16,33 @@ LEAST_OVERLAP = 0.4  # of the smaller image, for a shift to be considered
 
 
 class Effort(NamedTuple):
-    """How hard to look. Steps are in the fixed image's voxels."""
+    """How hard to look."""
 
     samples: int
-    first_step: float
-    last_step: float
     iterations: int
+    # The first and last step of a gradient descent, in the fixed image's voxels. Its bounded steps
+    # are safe from a poor start, but stall where the outline says little, as about the long axis
+    # of a smooth organ. So with no steps, L-BFGS-B is used, which follows such valleys to the end.
+    steps: tuple[float, float] | None = None
 
 
 def refine(fixed: Sketch, moving: Sketch, start: np.ndarray, effort: Effort) -> np.ndarray:
     """Climb from `start` to the best correlation nearby."""
     import SimpleITK as sitk
 
-    # In units of the anatomy's radius, a step in any parameter moves it equally far, and a mouse
-    # is the same problem as a man.
+    # In units of the anatomy's radius, a step in any parameter moves it about equally far, and a
+    # mouse is the same problem as a man.
     radius = max(fixed.voxel, float(np.linalg.norm(fixed.lengths)) / 4)
     to_fixed = shift(fixed.centre) @ np.diag([radius] * 3 + [1])
-    first, last = (step * fixed.voxel / radius for step in (effort.first_step, effort.last_step))
     to_moving = start @ to_fixed
     fixed_image, fixed_mask = _placed(fixed, to_fixed)
     moving_image, moving_mask = _placed(moving, to_moving)
 
-    method = single_threaded(sitk.ImageRegistrationMethod())
-    method.SetMetricAsCorrelation()
-    if (known := np.count_nonzero(fixed.known)) > effort.samples:
-        method.SetMetricSamplingStrategy(method.RANDOM)
-        method.SetMetricSamplingPercentage(effort.samples / known, SEED)
-    method.MetricUseFixedImageGradientFilterOff()
-    method.MetricUseMovingImageGradientFilterOff()
+    method = _method(effort, np.count_nonzero(fixed.known), fixed.voxel / radius)
     if fixed_mask is not None:
         method.SetMetricFixedMask(fixed_mask)
     if moving_mask is not None:
         method.SetMetricMovingMask(moving_mask)
-    method.SetInterpolator(sitk.sitkLinear)
-    method.SetOptimizerAsRegularStepGradientDescent(
-        first, last, effort.iterations, relaxationFactor=0.6, gradientMagnitudeTolerance=1e-8
-    )
-    method.SetOptimizerScales([4.0] * 3 + [1.0] * 4)  # a versor holds half the angle
     found = sitk.Similarity3DTransform()
     method.SetInitialTransform(found, inPlace=True)
     try:
@@ -83,6 +73,37 @@ def best_shift(fixed: Sketch, moving: Sketch, start: np.ndarray) -> np.ndarray:
     peak = np.unravel_index(np.nanargmax(scores), scores.shape)
     offset = first + peak - (np.array(fixed.grid.shape) - 1)
     return start @ shift(fixed.grid.affine[:3, :3] @ offset)
+
+
+def _method(effort: Effort, voxels: int, voxel: float) -> Any:
+    """Correlation on a seeded sample of the fixed image's `voxels`, each `voxel` wide."""
+    import SimpleITK as sitk
+
+    method = single_threaded(sitk.ImageRegistrationMethod())
+    method.SetMetricAsCorrelation()
+    if voxels > effort.samples:
+        method.SetMetricSamplingStrategy(method.RANDOM)
+        method.SetMetricSamplingPercentage(effort.samples / voxels, SEED)
+    method.MetricUseFixedImageGradientFilterOff()
+    method.MetricUseMovingImageGradientFilterOff()
+    method.SetInterpolator(sitk.sitkLinear)
+    if effort.steps:
+        first, last = (step * voxel for step in effort.steps)
+        method.SetOptimizerAsRegularStepGradientDescent(
+            first, last, effort.iterations, relaxationFactor=0.6, gradientMagnitudeTolerance=1e-8
+        )
+        method.SetOptimizerScales([4.0] * 3 + [1.0] * 4)  # a versor holds half the angle
+    else:
+        method.SetOptimizerAsLBFGSB(
+            gradientConvergenceTolerance=1e-6,
+            numberOfIterations=effort.iterations,
+            maximumNumberOfCorrections=7,
+            maximumNumberOfFunctionEvaluations=effort.iterations,
+            costFunctionConvergenceFactor=3e10,  # times the machine's precision
+            lowerBound=-0.5,  # bounds also keep the first step short
+            upperBound=1.5,
+        )
+    return method
 
 
 def _standardised(sketch: Sketch) -> np.ndarray:

@@ -12,7 +12,7 @@ from .resampling import interpolate
 # A head comes to voxels of about 3.6 mm, and a hippocampus or a mouse to as many voxels.
 VOXELS = 220_000
 LEAST_SIDE = 4  # ITK's filters need this many voxels along every axis
-ANATOMY_CONTRAST = 0.1
+ANATOMY_CONTRAST = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,20 +52,20 @@ class Sketch:
 
     @cached_property
     def filled(self) -> np.ndarray:
-        """`data` with a plausible value in place of NaN."""
-        if self.known.all():
-            return self.data
-        fill = self.background
-        if fill is None:
-            fill = float(np.nanmedian(self.data)) if self.known.any() else 0.0
-        return np.where(self.known, self.data, np.float32(fill))
+        """`data` with the nearest value in place of NaN, so that no false edge appears."""
+        if self.known.all() or not self.known.any():
+            return np.nan_to_num(self.data)
+        from scipy.ndimage import distance_transform_edt
+
+        nearest = distance_transform_edt(~self.known, return_distances=False, return_indices=True)
+        return np.asfortranarray(self.data[tuple(nearest)])
 
     @cached_property
     def anatomy(self) -> np.ndarray:
         """Where there is something other than empty space."""
         if self.background is None:
             return self.known
-        contrast = np.abs(self.filled - self.background)
+        contrast = np.abs(np.nan_to_num(self.data - self.background))
         strong = contrast[contrast > contrast.mean()]
         if not strong.size:
             return self.known

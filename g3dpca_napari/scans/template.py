@@ -1,18 +1,20 @@
 """Which scan the others are aligned to, the grid it gives, and whether it is a good choice."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise, product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
 from ..progress import Steps, finish
-from .alignment import Target, align, match
+from .alignment import Target, align, correlation, match
 from .discovery import discover
-from .flags import SHORT, is_far_below, poor_matches
+from .flags import SHORT, is_below, is_far_below, poor_matches
 from .grid import Grid
 from .options import LoadOptions, check_voxels
 from .placing import Image, Placed
@@ -21,7 +23,7 @@ from .scan import Scan
 from .sketch import Sketch
 from .waiting import Mapper, mapped
 
-BEYOND_DOUBT = 0.88  # a template that the others match this well is not put on trial
+BEYOND_DOUBT = 0.85  # a template that the others match this well is not put on trial
 JURY = 3
 
 
@@ -59,37 +61,56 @@ def challenge(
     """
     doubtful = poor_matches({name: each.placement.match for name, each in others.items()})
     sound = {name: each for name, each in others.items() if name not in doubtful}
-    if len(others) < 2:
-        return None
+    if whole and (fuller := _fuller_than(template, sound)):
+        return fuller, "It is much shorter than the other scans."
 
-    if whole and len(sound) >= 2:
-        usual = np.percentile([each.lengths for each in sound.values()], 50, axis=0, method="lower")
-        fuller = [name for name, each in sound.items() if (each.lengths >= 0.85 * usual).all()]
-        if fuller and (template.lengths < SHORT * usual).any():
-            return fuller[0], "It is much shorter than the other scans."
-
-    # Beside a hopeless template every match is poor, and then none of them tells against a scan.
-    pool = sound if len(sound) > 1 else others
-    witnesses = {name: each.sketch for name, each in pool.items() if each.sketch}
-    if len(witnesses) < 2:
+    witnesses = {name: each for name, each in sound.items() if each.sketch}
+    if len(witnesses) < 2 or not _is_suspect(template, list(witnesses.values())):
         return None
     rival, *jury = list(witnesses)[: JURY + 1]
+    stage = "Checking the template"
     before = float(np.median([others[name].placement.match for name in jury]))
-    if before >= BEYOND_DOUBT:
+    trial = partial(_match_to, others[rival].sketch)
+    matches = yield from mapped(stage, mapper, trial, [others[name].sketch for name in jury])
+    after = float(np.median(matches))
+    if not is_below(before, after):
         return None
-    sketches = [witnesses[name] for name in jury]
-    trial = partial(_match_to, witnesses[rival])
-    after = yield from mapped("Checking the template", mapper, trial, sketches)
-    if np.median(after) > before + 0.1 and is_far_below(before, after):
+    if is_far_below(before, matches):
         return rival, (
             f"It is the odd one out: the other scans match it by {before:.2f}, and each other by "
-            f"{np.median(after):.2f}."
+            f"{after:.2f}."
         )
+    retry = partial(_match_to, template.sketch, thorough=True)
+    [best] = yield from mapped(stage, mapper, retry, [others[rival].sketch])
+    if is_below(others[rival].placement.match, best):
+        return rival, "It is the odd one out: it is turned another way than the other scans."
     return None
 
 
-def _match_to(fixed: Sketch, moving: Sketch) -> float:
-    return match(fixed, moving, align(Target(fixed), moving))
+def _fuller_than(template: Placed, others: Mapping[str, Placed]) -> str | None:
+    """The first scan of the usual length, if the template is much shorter than that."""
+    if len(others) < 2:
+        return None
+    usual = np.percentile([each.lengths for each in others.values()], 50, axis=0, method="lower")
+    if (template.lengths >= SHORT * usual).all():
+        return None
+    fuller = (name for name, each in others.items() if (each.lengths >= 0.85 * usual).all())
+    return next(fuller, None)
+
+
+def _is_suspect(template: Placed, witnesses: Sequence[Placed]) -> bool:
+    """Whether scans match the template poorly, or less than they happen to match each other."""
+    if np.median([each.placement.match for each in witnesses]) < BEYOND_DOUBT:
+        return True
+
+    def typical(pairs: Iterable[tuple[Any, Any]]) -> float:
+        return float(np.median([correlation(a.thumbnail, b.thumbnail) for a, b in pairs]))
+
+    return is_below(typical(product([template], witnesses)), typical(pairwise(witnesses)))
+
+
+def _match_to(fixed: Any, moving: Any, thorough: bool = False) -> float:
+    return match(fixed, moving, align(Target(fixed), moving, thorough=thorough))
 
 
 def _at_path(scans: Sequence[Scan], path: Path, options: LoadOptions) -> Scan:

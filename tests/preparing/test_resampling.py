@@ -1,0 +1,63 @@
+import nibabel as nib
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from nibabel.processing import resample_from_to
+from preparing.phantoms import centred, move, points_of
+from scipy.ndimage import gaussian_filter
+
+from g3dpca_napari.scans import resampling
+from g3dpca_napari.scans.grid import Grid
+from g3dpca_napari.scans.resampling import resample
+
+
+@given(st.integers(0, 10_000))
+def test_it_equals_nibabel_for_any_move_shear_and_tiling(seed):
+    rng = np.random.default_rng(seed)
+    data = rng.random(rng.integers(12, 24, 3), dtype=np.float32)
+    shear = np.eye(4)
+    shear[1, 2] = rng.uniform(-0.3, 0.3)
+    source = Grid(data.shape, shear @ centred(data.shape, rng.uniform(1.5, 3, 3)))
+    target = Grid((30, 26, 22), move(degrees=rng.uniform(-40, 40, 3)) @ centred((30, 26, 22), 1.4))
+    transform = move(rng.uniform(-5, 5, 3), rng.uniform(-60, 60, 3), rng.uniform(0.8, 1.2))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(resampling, "TILE", int(rng.integers(7, 40)))
+        ours = resample(data, source, target, transform, fill=-7)
+
+    seen = transform @ target.affine
+    theirs = resample_from_to(nib.Nifti1Image(data, source.affine), (target.shape, seen), order=1)
+    indices = source.indices(points_of(target.shape, seen))
+    last = np.array(data.shape) - 1
+    inside = ((indices >= 0) & (indices <= last)).all(axis=-1)
+    outside = ((indices < -0.51) | (indices > last + 0.51)).any(axis=-1)
+    np.testing.assert_allclose(ours[inside], theirs.get_fdata()[inside], atol=1e-4)
+    assert (ours[outside] == -7).all()
+    assert ours.dtype == np.float32 and ours.flags.f_contiguous
+
+
+def test_a_coarser_grid_is_smoothed_first_and_only_along_its_coarser_axes(monkeypatch):
+    monkeypatch.setattr(resampling, "TILE", 9)
+    data = np.random.default_rng(0).random((20, 20, 45), dtype=np.float32)
+    source = Grid(data.shape, np.eye(4))
+    coarse = resample(data, source, source.respaced((1, 1, 3)))
+    sigma = np.sqrt(3**2 - 1) / np.sqrt(8 * np.log(2))
+    expected = gaussian_filter(data, (0, 0, sigma), mode="nearest")[:, :, 1::3]
+    np.testing.assert_allclose(coarse, expected, atol=1e-3)
+
+
+def test_stripes_finer_than_the_grid_do_not_alias():
+    stripes = np.zeros((12, 12, 60), np.float32)
+    stripes[:, :, ::2] = 1
+    source = Grid(stripes.shape, np.eye(4))
+    coarse = resample(stripes, source, source.respaced(3))
+    assert np.abs(coarse[:, :, 1:-1] - 0.5).max() < 0.01
+
+
+def test_shared_voxels_are_copied_despite_a_header_s_rounding():
+    data = np.random.default_rng(0).random((9, 10, 11), dtype=np.float32)
+    source = Grid(data.shape, move((90.1, -7, 3), (10, 20, 30), 0.87))
+    part = source.cut(np.s_[2:7, 0:10, 3:9])
+    rounded = Grid(part.shape, part.affine.round(4))
+    assert np.array_equal(resample(data, source, rounded), data[2:7, :, 3:9])
