@@ -26,6 +26,7 @@ from ..scans.placing import Placement, Plan, Task, blamed_on_scan, try_to_place
 from ..scans.preparation import Preparation
 from ..scans.resampling import resample
 from ..scans.scan import Scan
+from ..scans.vocabulary import MR
 from ..scans.waiting import Mapper, called, mapped
 from .doubts import doubts_on
 from .model import Model
@@ -219,9 +220,9 @@ def _apply_to(writer: Writer, plan: Plan, scan: Scan) -> Result:
     alone = {scan.name: placed}
     flagged = flags.beside_model(alone, writer.preparation) | flags.redundant({}, alone)
     flag = flagged.get(scan.name, "")
-    usual = writer.preparation.kind
-    if usual and scan.kind and scan.kind != usual:
-        flag = f"It is a {scan.kind} scan, and the model is of {usual} scans. {flag}"
+    own, usual = (kind.partition(" ")[0] for kind in (scan.kind, writer.preparation.kind))
+    if own != usual and not {own, usual} & {"", MR.name}:
+        flag = f"It is a {own} scan, and the model is of {usual} scans. {flag}"
     return writer.write(scan.name, np.asarray(placed.volume), placed.placement, flag.strip())
 
 

@@ -70,9 +70,9 @@ def locate(target: Target, moving: Sketch, *, thorough: bool = False) -> np.ndar
 
     starts = [best_shift(target.rough, rough, centred)]
     if thorough:
-        turned = [best_shift(target.rough, rough, centred @ turn) for turn in _turns(target)]
-        turned = [_refine(target.rough, rough, start, GLANCE) for start in turned]
-        starts += [centred, np.eye(4), *sorted(turned, key=merit)[-TURNS_REFINED:]]
+        turned = [_refine(target.rough, rough, centred @ turn, GLANCE) for turn in _turns(target)]
+        turned = sorted(turned, key=merit)[-TURNS_REFINED:]
+        starts += [centred, np.eye(4), *(best_shift(target.rough, rough, each) for each in turned)]
     for start in starts:
         nearest = min(distance(target.rough, start, tried) for tried in (usual, best))
         if nearest > target.rough.voxel:

@@ -6,7 +6,7 @@ which the guess was wrong, or whose alignment looks poor, are read again.
 
 import statistics
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -15,20 +15,19 @@ from ..errors import InputError
 from ..progress import Steps
 from . import flags
 from .alignment import Standing, Target
-from .cache import Lease
 from .coverage import REAL_PART, shared_grid
 from .grid import Box, Grid
 from .intensity import needs_scaling, unit_of
-from .options import LoadOptions
+from .job import Job, bad_scans
 from .placing import Aim, Image, Placed, Plan, Task, try_to_place
 from .preparation import Preparation
 from .region import Region
 from .scan import Scan
 from .sketch import Sketch
-from .store import Prepared, Store, adopt, discard, open_store
+from .store import Prepared, Store
 from .template import challenge, grid_for
 from .volume import Volume
-from .waiting import Mapper, called, mapped
+from .waiting import called, mapped
 
 WITNESSES = 6
 MEAN = "the model's mean"
@@ -49,63 +48,6 @@ class Batch:
     uncut: Grid | None = None  # the grid before it was cut to what the scans share
 
 
-@dataclass
-class Job:
-    """What stays the same while scans are prepared, and what has been found so far."""
-
-    scans: Sequence[Scan]
-    options: LoadOptions
-    mapper: Mapper
-    problems: Mapping[str, str]  # files whose headers could not be read
-    key: str | None = None  # in the cache
-    placed: dict[str, Placed] = field(default_factory=dict)
-    errors: dict[str, str] = field(default_factory=dict)
-    lease: Lease | None = None
-
-    def start(self, plan: Plan) -> Plan:
-        """Forget any earlier attempt, and give the plan a place for its volumes."""
-        self.placed = {}
-        if self.lease:
-            self.lease.release()
-        store, self.lease = open_store(self.key, plan.grid, len(self.scans))
-        return replace(plan, store=store)
-
-    def place(self, stage: str, plan: Plan, tasks: Sequence[Task]) -> Steps[None]:
-        results = yield from mapped(stage, self.mapper, partial(try_to_place, plan), tasks)
-        for task, result in zip(tasks, results, strict=True):
-            self.record(task.scan.name, result)
-
-    def record(self, name: str, result: Placed | str) -> None:
-        if earlier := self.placed.get(name):
-            discard(earlier.volume)
-        if isinstance(result, str):
-            self.errors[name] = result
-            self.placed.pop(name, None)
-        else:
-            self.placed[name] = result
-
-    def subjects(self, template: str = "") -> dict[str, Placed]:
-        """The scans that say something of the cohort: not blank, a copy, or the template."""
-        copies = flags.duplicates(self.placed, template)
-        return {
-            scan.name: each
-            for scan in self.scans
-            if (each := self.placed.get(scan.name))
-            and not (each.intensity.blank or scan.name in copies or scan.name == template)
-        }
-
-    def finished(self, thumbnails: bool) -> dict[str, Placed]:
-        """The results, without what only the decisions needed."""
-        if self.lease:
-            adopt([each.volume for each in self.placed.values()], self.lease)
-        return {
-            name: replace(
-                each, covered=None, sketch=None, thumbnail=each.thumbnail if thumbnails else None
-            )
-            for name, each in self.placed.items()
-        }
-
-
 def prepare(job: Job, templates: Sequence[Scan]) -> Steps[Batch]:
     """Prepare the scans on the first of `templates` that will do."""
     options = job.options
@@ -124,8 +66,8 @@ def prepare(job: Job, templates: Sequence[Scan]) -> Steps[Batch]:
             template, plan, region = yield from _first_pass(job, rivals)
 
     plan = yield from _second_pass(job, plan, template)
-    copies = flags.duplicates(job.placed, template.name)
-    flagged = odd | _flags(job, template.name, copies)
+    copies = job.copies(template.name)
+    flagged = odd | _flags(job, template, copies)
     sound = {name: each for name, each in job.placed.items() if name not in flagged}
     grid = plan.grid
     if options.shape is None:
@@ -163,9 +105,10 @@ def prepare(job: Job, templates: Sequence[Scan]) -> Steps[Batch]:
 
 def prepare_like(job: Job, preparation: Preparation, reference: np.ndarray) -> Steps[Batch]:
     """Prepare the scans as a model's own were."""
-    plan = job.start((yield from called("Reading the model", plan_like, preparation, reference)))
+    plan = yield from called("Reading the model", plan_like, preparation, reference)
+    plan = yield from called("Reading the model", job.start, plan)
     yield from job.place("Preparing scans", plan, [Task(scan) for scan in job.scans])
-    copies = flags.duplicates(job.placed, MEAN)
+    copies = job.copies(MEAN)
     return Batch(
         placed=job.finished(thumbnails=False),
         errors=job.errors,
@@ -199,7 +142,7 @@ def plan_like(preparation: Preparation, reference: np.ndarray) -> Plan:
 def _first_pass(job: Job, templates: Sequence[Scan]) -> Steps[tuple[Scan, Plan, Region | None]]:
     template, image = yield from _read_template(job, templates)
     plan, region = yield from called("Reading the template", _plan, job, template, image)
-    plan = job.start(plan)
+    plan = yield from called("Reading the template", job.start, plan)
     task = Task(template, is_template=True, witness=True)
     result = yield from called("Reading the template", try_to_place, plan, task, image)
     if isinstance(result, str):
@@ -252,7 +195,8 @@ def _second_pass(job: Job, plan: Plan, template: Scan) -> Steps[Plan]:
     homes = plan.homes if 2 * in_place >= len(subjects) else ()
     scaled = plan.scaled
     if job.options.normalize == "auto":
-        scaled = needs_scaling(job.scans, [each.intensity for each in job.placed.values()])
+        intensities = [each.intensity for each in job.placed.values()]
+        scaled = needs_scaling(job.scans, intensities, in_one_space=bool(homes))
 
     matches = {name: each.placement.match for name, each in subjects.items()}
     tasks = []
@@ -271,16 +215,21 @@ def _second_pass(job: Job, plan: Plan, template: Scan) -> Steps[Plan]:
     return plan
 
 
-def _flags(job: Job, template: str, copies: Mapping[str, str]) -> dict[str, str]:
+def _flags(job: Job, template: Scan, copies: Mapping[str, str]) -> dict[str, str]:
     """Each doubtful scan's most telling fault."""
-    subjects = job.subjects(template)
+    subjects = job.subjects(template.name)
     poor = {}
     if job.options.align != "none":
-        poor = flags.poor_matches({name: each.placement.match for name, each in subjects.items()})
+        # Repeat scans of the template's person match it better than anyone else can.
+        repeats = {
+            scan.name for scan in job.scans if scan.person and scan.person == template.person
+        }
+        matches = {name: each.placement.match for name, each in subjects.items()}
+        poor = flags.poor_matches(matches, repeats)
     coverage = {
         name: each.placement.coverage
         for name, each in job.placed.items()
-        if name == template or (name in subjects and name not in poor)
+        if name == template.name or (name in subjects and name not in poor)
     }
     return flags.short_scans(coverage) | poor | flags.redundant(copies, job.placed)
 
@@ -296,9 +245,15 @@ def _cut_to_shared(job: Job, plan: Plan, sound: Sequence[Placed]) -> Steps[Grid]
     if box is None or grid.shape == plan.grid.shape:
         return plan.grid
     volumes = [each.volume for each in job.placed.values()]
-    cut = yield from mapped("Cutting the grid", job.mapper, partial(_cut, plan.store, box), volumes)
-    for (name, each), volume in zip(list(job.placed.items()), cut, strict=True):
-        job.record(name, replace(each, volume=volume))
+    names = iter(list(job.placed))
+
+    def record(volume: Prepared) -> None:
+        name = next(names)
+        job.record(name, replace(job.placed[name], volume=volume))
+
+    yield from mapped(
+        "Cutting the grid", job.mapper, partial(_cut, plan.store, box), volumes, record
+    )
     return grid
 
 
@@ -309,8 +264,3 @@ def _unpacked(bits: np.ndarray | None, sketch: Sketch) -> np.ndarray:
 
 def _cut(store: Store, box: Box, volume: Prepared) -> Prepared:
     return store.put(np.array(np.asarray(volume)[box], order="F"))
-
-
-def bad_scans(messages: Sequence[str], heading: str) -> InputError:
-    """One error that lists them all."""
-    return InputError("\n".join([heading, *(f"- {message}" for message in messages)]))

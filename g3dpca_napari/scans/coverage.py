@@ -14,7 +14,7 @@ NARROW_END = 0.8
 NECK_JOIN = 0.9
 NECK_LENGTH = 0.3  # of the anatomy's length, at most
 RAGGED = 0.15  # of a face's anatomy that may stay uncovered, so that a tilt does not cost the box
-LEAST_KEPT = 0.25  # of the anatomy's length along each axis
+LEAST_KEPT = 0.1  # of the anatomy's length along each axis
 
 
 def body_of(sketch: Sketch) -> np.ndarray:
@@ -39,6 +39,8 @@ def shared_grid(grid: Grid, sketch: Sketch, covered: Iterable[np.ndarray]) -> Gr
     for each in covered:
         missed |= anatomy & ~each
     box = _without(missed, anatomy)
+    if missed[box].sum() > RAGGED * anatomy[box].sum():
+        return grid  # the scans share no box at all
     # A side that was not cut keeps all its voxels, also those that the sketch's binning dropped.
     start = [side.start if side.start else -1 for side in box]
     stop = [side.stop + (side.stop == size) for side, size in zip(box, anatomy.shape, strict=True)]

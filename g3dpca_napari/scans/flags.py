@@ -1,7 +1,7 @@
 """Which scans are doubtful, and why."""
 
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from .preparation import Preparation
 
 NO_MATCH = 0.2  # noise reaches about this much once it is registered
 SHORT = 0.7  # of the typical scan's coverage or length
+SLIVER = 0.15  # of the anatomy: too little to cut the grid to, however usual it is
 FEW = 4  # fewer matches than this give no measure of their spread
 
 
@@ -33,7 +34,7 @@ def is_far_below(match: float, others: Sequence[float], *, settled: bool = False
 
 def is_below(match: float, typical: float) -> bool:
     """Whether `match` is low enough to be worth a second look."""
-    return fisher(typical) - fisher(match) > 0.22 and typical - match > 0.015
+    return fisher(typical) - fisher(match) > (0.22 if typical - match > 0.045 else 0.5)
 
 
 def deserves_retry(match: float, others: Sequence[float]) -> bool:
@@ -44,16 +45,14 @@ def deserves_retry(match: float, others: Sequence[float]) -> bool:
     return is_below(match, typical)
 
 
-def poor_matches(matches: Mapping[str, float], typical: float | None = None) -> dict[str, str]:
-    """Scans that match far worse than the rest, or than a model's `typical` scan."""
+def poor_matches(matches: Mapping[str, float], unfair: Collection[str] = ()) -> dict[str, str]:
+    """Scans that match far worse than the rest. The `unfair` ones are no measure for others."""
+    fair = {name: match for name, match in matches.items() if name not in unfair}
     flags = {}
     for name, match in matches.items():
-        others = rest(matches, name) if typical is None else [typical]
-        if is_far_below(match, others, settled=typical is not None):
-            usual = f", where {np.median(others):.2f} is usual" if others else ""
-            flags[name] = (
-                f"Its alignment failed, or it is of another kind: its match is {match:.2f}{usual}."
-            )
+        others = rest(fair, name)
+        if is_far_below(match, others):
+            flags[name] = _poor(match, others)
     return flags
 
 
@@ -75,16 +74,12 @@ def beside_model(placed: Mapping[str, Placed], preparation: Preparation) -> dict
     short = short_scans({name: each.placement.coverage for name, each in placed.items()}, 1.0)
     if not preparation.registered:
         return short
-    matches = {name: each.placement.match for name, each in placed.items()}
-    return short | poor_matches(matches, preparation.typical_match)
-
-
-def duplicates(placed: Mapping[str, Placed], template: str) -> dict[str, str]:
-    """Each scan whose voxels an earlier one has, and that one's name. The template comes first."""
-    first: dict[str, str] = {}
-    for name in sorted(placed, key=lambda name: name != template):
-        first.setdefault(placed[name].digest, name)
-    return {name: first[each.digest] for name, each in placed.items() if first[each.digest] != name}
+    usual = [preparation.typical_match]
+    return short | {
+        name: _poor(each.placement.match, usual)
+        for name, each in placed.items()
+        if is_far_below(each.placement.match, usual, settled=True)
+    }
 
 
 def short_scans(coverage: Mapping[str, float], typical: float | None = None) -> dict[str, str]:
@@ -94,5 +89,10 @@ def short_scans(coverage: Mapping[str, float], typical: float | None = None) -> 
     return {
         name: f"It is short: it covers {share:.0%} of the anatomy, where {typical:.0%} is usual."
         for name, share in coverage.items()
-        if share < SHORT * typical
+        if share < max(SHORT * typical, SLIVER)
     }
+
+
+def _poor(match: float, others: Sequence[float]) -> str:
+    usual = f", where {np.median(others):.2f} is usual" if others else ""
+    return f"Its alignment failed, or it is of another kind: its match is {match:z.2f}{usual}."

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -30,17 +30,18 @@ class Intensity:
 def survey(volume: Volume, unit: str = "") -> tuple[np.ndarray, np.ndarray | None, Intensity]:
     """The voxels with padding turned to background, where that padding was, and their summary."""
     data = np.asfortranarray(volume.data, dtype=np.float32)
-    values = subsample(data).ravel()
+    low, high = float(data.min()), float(data.max())
+    if not math.isfinite(low + high):  # only in a Volume that did not come from `read_volume`
+        return survey(replace(volume, data=np.nan_to_num(data, posinf=0, neginf=0)), unit)
+    values, edges = subsample(data).ravel(), _edges(data)
     is_ct = unit == "HU" or _resembles_ct(values)
     padding = _padding(data, values, volume.padding, is_ct)
-    edges = _edges(data)
     if padding is not None:
-        values = values[~subsample(padding).ravel()]
-        edges = edges[~_edges(padding)]
+        values, edges = values[~subsample(padding).ravel()], edges[~_edges(padding)]
     background, surrounded = _background(edges, values, is_ct)
     if padding is not None:
         data = np.where(padding, np.float32(background), data)
-    low, high = float(data.min()), float(data.max())
+        low, high = float(data.min()), float(data.max())
     blank = low == high
     resembles = "CT" if is_ct else _resemblance(values, low, high, background)
     scale = 1.0 if blank else robust_scale(data)
@@ -55,8 +56,13 @@ def robust_scale(data: np.ndarray) -> float:
     return scale if scale > 0 else 1.0
 
 
-def needs_scaling(scans: Sequence[Scan], intensities: Sequence[Intensity]) -> bool:
-    """Whether a cohort is in arbitrary units. Headers decide, and voxels where they are silent."""
+def needs_scaling(
+    scans: Sequence[Scan], intensities: Sequence[Intensity], *, in_one_space: bool = False
+) -> bool:
+    """Whether a cohort is in arbitrary units. Headers decide, and voxels where they are silent.
+
+    `in_one_space` is whether the scans came already aligned on one grid, as derived maps do.
+    """
     if all(scan.frame for scan in scans):
         return False
     declared = [scan.calibrated for scan in scans if scan.calibrated is not None]
@@ -64,13 +70,14 @@ def needs_scaling(scans: Sequence[Scan], intensities: Sequence[Intensity]) -> bo
         return 2 * sum(declared) < len(declared)
     seen = [each for each in intensities if not each.blank]
     counts = Counter(each.resembles for each in seen)
-    if 2 * max(counts["CT"], counts["probability"], counts["signed"]) > len(seen):
+    if not seen or 2 * max(counts["CT"], counts["probability"], counts["signed"]) > len(seen):
         return False
-    # Ratios, uptake values and modulated maps are small numbers of much the same size in everyone.
-    if seen and counts["probability"] + counts["small"] == len(seen):
-        low, high = np.percentile([each.scale for each in seen], [10, 90])
+    # A physical quantity has much the same size in everyone. So has MRI from one scanner, but
+    # that comes neither in small numbers nor in a standard space.
+    low, high = np.percentile([each.scale for each in seen], [10, 90])
+    if counts["probability"] + counts["small"] == len(seen):
         return bool(high > 2 * low)
-    return True
+    return not (in_one_space and len(seen) >= 3 and high < 1.15 * low)
 
 
 def unit_of(scans: Sequence[Scan], intensities: Sequence[Intensity]) -> str:

@@ -15,9 +15,11 @@ from ..errors import InputError
 from ..parallel import CORES, map_in_threads
 from ..progress import Steps, finish
 from . import reuse
-from .batch import Batch, Job, bad_scans, prepare, prepare_like
+from .batch import Batch, prepare, prepare_like
 from .cohort import Cohort, Record
 from .discovery import Listing, discover
+from .job import Job, bad_scans
+from .names import distinct
 from .options import LoadOptions
 from .placing import fault_of
 from .preparation import Preparation
@@ -27,6 +29,7 @@ from .store import ITEM_BYTES, available_memory
 from .template import candidates
 from .waiting import Mapper, called, mapped
 
+OTHER_KIND = "Passed over: it is of another kind."
 BRIEF_LOOK = 1.0  # seconds
 WORKING_MEMORY = 1_000_000_000  # bytes for the scans that are being prepared at one time
 WORKING_COPIES = 3  # of a scan, while it is read and resampled
@@ -133,7 +136,14 @@ def find_scans(
     kind = options.kind
     if kind is None and usual_kind and len(listing.kinds) > 1 and usual_kind in listing.kinds:
         kind = usual_kind
-    return listing, listing.of_kind(kind) if listing.scans else ()
+    if not listing.scans:
+        return listing, ()
+    scans = listing.of_kind(kind)
+    names = distinct(scan.name for scan in scans)  # kinds that are mixed may share names
+    scans = tuple(
+        s if s.name == n else replace(s, name=n) for s, n in zip(scans, names, strict=True)
+    )
+    return replace(listing, problems=listing.problems_of(kind)), scans
 
 
 def threads_for(shapes: Iterable[tuple[int, ...]]) -> Mapper:
@@ -164,7 +174,10 @@ def _checked_scans(
 ) -> Steps[tuple[Listing, tuple[Scan, ...]]]:
     """The scans to prepare. Faults in headers and names end the job here, before any slow work."""
     listing, scans = yield from find_scans(source, options, usual_kind)
-    known = {scan.name for scan in listing.scans} | {*listing.problems, *listing.passed_over}
+    known = {scan.name for scan in (*scans, *listing.scans)} | {
+        *listing.problems,
+        *listing.passed_over,
+    }
     if unknown := [name for name in options.exclude if name not in known]:
         raise InputError(
             f"exclude names {', '.join(map(repr, unknown))}, but no scan is called that. "
@@ -269,12 +282,14 @@ def _other_records(
     listing: Listing, scans: Sequence[Scan], faults: Mapping[str, str]
 ) -> tuple[Record, ...]:
     """Rows for what was found but has no prepared volume."""
-    chosen = {scan.name for scan in scans}
+    chosen = {scan.read for scan in scans}
     records = [Record(name, status=f"Skipped. {fault}") for name, fault in faults.items()]
     records += [
-        Record(scan.name, scan.shape, scan.spacing, status="Passed over. It is of another kind.")
+        Record(
+            f"{scan.name} ({scan.kind or 'unnamed'})", scan.shape, scan.spacing, status=OTHER_KIND
+        )
         for scan in listing.scans
-        if scan.name not in chosen
+        if scan.read not in chosen
     ]
     records += [
         Record(name, status=f"Passed over: {why}") for name, why in listing.passed_over.items()

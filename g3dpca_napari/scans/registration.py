@@ -38,7 +38,7 @@ def refine(fixed: Sketch, moving: Sketch, start: np.ndarray, effort: Effort) -> 
     fixed_image, fixed_mask = _placed(fixed, to_fixed)
     moving_image, moving_mask = _placed(moving, to_moving)
 
-    method = _method(effort, np.count_nonzero(fixed.known), fixed.voxel / radius)
+    method = _method(effort, int(fixed.known.sum()), fixed.voxel / radius)
     if fixed_mask is not None:
         method.SetMetricFixedMask(fixed_mask)
     if moving_mask is not None:

@@ -13,7 +13,8 @@ import numpy as np
 
 from ..progress import Steps
 from . import cache
-from .batch import Batch, Job
+from .batch import Batch
+from .job import Job
 from .placing import fault_of
 from .scan import Scan
 from .store import adopt, is_on_disk

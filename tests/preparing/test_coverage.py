@@ -54,6 +54,12 @@ def test_a_short_first_scan_does_not_become_the_template():
     assert cohort.shape == (44, 44, 50) and cohort.template == "s1"
 
 
+def test_a_scan_that_its_header_puts_outside_the_grid_is_flagged_if_nothing_is_aligned():
+    with pytest.warns(UserWarning, match="covers 0% of the anatomy"):
+        cohort = g3d.load_cohort(trunks([(-200, 200)] * 2), align="none")
+    assert cohort.shape == (44, 44, 50)
+
+
 def test_a_grid_set_by_shape_stays():
     scans = trunks([(-200, 200), (-144, 240), (-240, 136)])
     assert g3d.load_cohort(scans, shape=(44, 44, 50)).shape == (44, 44, 50)

@@ -41,6 +41,18 @@ def test_maps_keep_their_numbers(convert):
     assert not cohort.scaled and np.array_equal(cohort, [each.data for each in scans])
 
 
+def test_unnamed_maps_in_one_space_keep_their_numbers_if_they_agree_in_scale():
+    maps = [head(f"s{n}", seed=n, gain=2 + n / 20) for n in range(3)]
+    assert np.array_equal(g3d.load_cohort(maps), [each.data for each in maps])
+    assert g3d.load_cohort([head(f"s{n}", seed=n, gain=1 + n) for n in range(3)]).scaled
+
+
+def test_nan_in_a_volume_made_by_hand_counts_as_zero():
+    scan = head()
+    masked = with_data(scan, np.where(scan.data, scan.data, np.nan))
+    assert np.array_equal(load([masked]), load([scan]))
+
+
 def test_small_numbers_on_unequal_scales_are_arbitrary_units():
     assert load([head(f"s{n}", seed=n, gain=0.002 * 3**n) for n in range(3)]).scaled
 

@@ -1,0 +1,226 @@
+import errno
+import gc
+import os
+import pickle
+import subprocess
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+import pytest
+from preparing.phantoms import head, heads, save
+
+import g3dpca_napari as g3d
+from g3dpca_napari.progress import finish
+from g3dpca_napari.scans import placing, reuse, store
+from g3dpca_napari.scans.cache import cache_folder, cache_size, clear_cache
+from g3dpca_napari.scans.loading import load_steps
+from g3dpca_napari.scans.options import LoadOptions
+
+COHORT_BYTES = 3 * 36 * 44 * 32 * 4
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("G3DPCA_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def paths(tmp_path):
+    return save(heads(3), tmp_path / "scans")
+
+
+@pytest.fixture
+def reads(monkeypatch):
+    """The names of the scans that have been read."""
+    names, read = [], placing.Image.read
+    monkeypatch.setattr(placing.Image, "read", lambda scan: names.append(scan.name) or read(scan))
+    return names
+
+
+@pytest.fixture
+def streamed(monkeypatch):
+    monkeypatch.setattr(store, "IN_MEMORY", 0)
+
+
+def load(paths, **options):
+    return g3d.load_cohort(paths, **{"align": "none"} | options)
+
+
+def volume_files():
+    gc.collect()
+    return list(cache_folder().rglob("*.f32"))
+
+
+def test_a_second_opening_reads_no_scan_and_gives_the_same_cohort(paths, reads):
+    first = g3d.load_cohort(paths)
+    reads.clear()
+    second = g3d.load_cohort(paths)
+    ticked = g3d.load_cohort(paths, exclude=["s2"], keep_flagged=True)
+    assert not reads and len(ticked) == 2
+    assert np.array_equal(first, second) and first.records == second.records
+    assert COHORT_BYTES < cache_size() < 1.2 * COHORT_BYTES
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"align": "similarity"},
+        {"normalize": "none"},
+        {"template": 1},
+        {"exclude": ["s0"]},
+        {"spacing": 8},
+        {"shape": (20, 20, 20)},
+        {"region": ((0, 0, 0), (40, 40, 40))},
+    ],
+)
+def test_every_setting_is_in_the_key(paths, reads, change):
+    load(paths)
+    reads.clear()
+    load(paths, **change)
+    assert reads
+
+
+def test_a_changed_file_is_never_served_stale_even_with_its_old_size_and_date(tmp_path):
+    path = tmp_path / "scan.npy"
+    np.save(path, head().data)
+    load(path, normalize="none")
+    status = path.stat()
+    np.save(path, 2 * head().data)
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert np.array_equal(load(path, normalize="none")[0], 2 * head().data)
+
+
+def test_a_changed_mask_and_changed_code_are_in_the_key(paths, reads, monkeypatch):
+    mask = np.zeros((36, 44, 32), bool)
+    mask[10:20, 10:20, 10:20] = True
+    assert load(paths, region=mask).shape == (10, 10, 10)
+    mask[25, 25, 25] = True
+    assert load(paths, region=mask).shape == (16, 16, 16)
+    reads.clear()
+    monkeypatch.setattr(reuse, "_code_digest", lambda: b"the next release")
+    load(paths, region=mask)
+    assert reads
+
+
+@pytest.mark.parametrize("pattern", ["*.f32", "index"])
+def test_a_damaged_entry_is_prepared_again(paths, pattern):
+    expected = np.array(load(paths))
+    next(cache_folder().rglob(pattern)).write_bytes(b"torn")
+    assert np.array_equal(load(paths), expected)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="modes are POSIX")
+def test_it_is_private_and_clearing_touches_nothing_else(paths):
+    load(paths)
+    assert cache_folder().stat().st_mode & 0o077 == 0
+    bystander = cache_folder() / "thesis"
+    bystander.mkdir()
+    gc.collect()
+    clear_cache()
+    assert list(cache_folder().iterdir()) == [bystander] and cache_size() == 0
+
+
+def test_the_least_recently_used_cohort_makes_way_under_the_cap(paths, reads, monkeypatch):
+    monkeypatch.setenv("G3DPCA_CACHE_GB", str(2.5 * COHORT_BYTES / 1e9))
+    for template in (0, 1, 0, 2):
+        load(paths, template=template)
+    assert cache_size() <= 2.5 * COHORT_BYTES
+    reads.clear()
+    load(paths, template=0)
+    assert not reads
+    load(paths, template=1)
+    assert reads
+
+
+def test_a_cap_of_zero_writes_nothing(paths, monkeypatch):
+    monkeypatch.setenv("G3DPCA_CACHE_GB", "0")
+    assert len(load(paths)) == 3 and not cache_folder().exists()
+
+
+def test_a_cohort_too_large_for_memory_is_mapped_afresh_and_fits_the_same(paths, monkeypatch):
+    in_memory = load(heads(3))
+    monkeypatch.setattr(store, "IN_MEMORY", 0)
+    on_disk = load(paths)
+    assert not np.shares_memory(on_disk[0], on_disk[0]) and not on_disk[0].flags.writeable
+    assert on_disk[0].flags.f_contiguous and np.array_equal(on_disk, in_memory)
+    assert g3d.fit(on_disk, (5, 5, 5)).rmse == pytest.approx(g3d.fit(in_memory, (5, 5, 5)).rmse)
+
+
+def test_clearing_spares_an_open_cohort_until_it_is_closed(paths, streamed):
+    cohort = load(paths)
+    expected = np.array(cohort)
+    volumes = cohort.volumes
+    del cohort
+    clear = "from g3dpca_napari.scans.cache import clear_cache; clear_cache()"
+    subprocess.run([sys.executable, "-c", clear], check=True)
+    clear_cache()
+    assert cache_size() == 0 and np.array_equal(volumes, expected)
+    del volumes
+    assert not volume_files()
+
+
+def test_cancelling_leaves_nothing(paths):
+    steps = load_steps(paths, LoadOptions(), map)
+    while next(steps).stage != "Filling the cache":
+        pass
+    assert volume_files()
+    steps.close()
+    assert not volume_files()
+
+
+def test_what_a_killed_load_leaves_is_never_served_and_is_swept_away(paths, reads):
+    script = (
+        "import os, sys; import g3dpca_napari as g3d; from g3dpca_napari.scans import reuse\n"
+        "reuse.keep = lambda *_: os._exit(9); g3d.load_cohort(sys.argv[1:], align='none')"
+    )
+    assert subprocess.run([sys.executable, "-c", script, *paths]).returncode == 9
+    orphans = volume_files()
+    load(paths)
+    assert orphans and reads and not any(each.exists() for each in orphans)
+
+
+def test_two_loads_at_once_do_not_disturb_each_other(paths, streamed):
+    paused = load_steps(paths, LoadOptions(align="none"))
+    while next(paused).stage != "Filling the cache":
+        pass
+    other = load(paths)
+    assert np.array_equal(finish(paused), other) and np.array_equal(load(paths), other)
+
+
+@pytest.fixture(params=["full", "unwritable"])
+def bad_disk(request, paths, tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    if request.param == "full":
+        monkeypatch.setattr(Path, "write_bytes", full)
+    else:
+        (tmp_path / "cache").touch()
+
+
+def test_a_bad_disk_only_means_no_caching_if_the_cohort_fits_in_memory(paths, bad_disk):
+    assert np.array_equal(load(paths), load(heads(3))) and cache_size() == 0
+
+
+def test_a_bad_disk_gets_a_plain_message_if_it_does_not(paths, bad_disk, monkeypatch):
+    monkeypatch.setattr(store, "available_memory", lambda: COHORT_BYTES)
+    with pytest.raises(g3d.InputError, match=r"too large for memory.*G3DPCA_CACHE"):
+        load(paths, skip_bad=True)
+
+
+def test_other_processes_prepare_the_same_cohort_and_send_back_no_volume(tmp_path):
+    scans = heads(3, shape=(72, 88, 64), spacing=2.5)
+    sizes = []
+
+    def mapper(function, items):
+        for result in pool.map(function, items):
+            sizes.append(len(pickle.dumps(result.volume)))
+            yield result
+
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        cohort = finish(load_steps(save(scans, tmp_path / "scans"), LoadOptions(), mapper))
+    assert np.array_equal(cohort, g3d.load_cohort(scans))
+    assert len(sizes) == 2 and max(sizes) < 1000
