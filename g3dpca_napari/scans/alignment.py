@@ -19,12 +19,13 @@ SIZE_RANGE = (0.5, 2.0)  # a registration that ends outside it has run away
 CLEARLY_BETTER = 0.15  # in merit: what another start must gain over the usual one
 TURNS = (35, -35, 90, -90, 180)  # degrees about each axis, for a second attempt
 TURNS_REFINED = 3
+PLAIN_MATCH = 0.9
 CHANCE_MATCH = 0.4  # smooth maps with no anatomy in common can be made to match this well
 SAMPLING_NOISE = 0.03  # in merit
 
 GLANCE = Effort(samples=1_500, iterations=30, steps=(0.7, 0.05))
 SETTLE = Effort(samples=4_000, iterations=60, steps=(1.0, 0.04))
-POLISH = Effort(samples=10_000, iterations=20)
+POLISH = Effort(samples=9_000, iterations=12)
 
 
 class Standing(Enum):
@@ -95,6 +96,15 @@ def polish(target: Target, moving: Sketch, start: np.ndarray) -> np.ndarray:
     return _refine(target.fine, moving, start, POLISH)
 
 
+def is_plainly_in_place(target: Target, moving: Sketch, voxel: float) -> bool:
+    """Whether a scan matches so well as it lies that no other start is worth trying."""
+    coarse = moving.coarser(target.coarse.voxel)
+    if match(target.coarse, coarse, np.eye(4)) < PLAIN_MATCH:
+        return False
+    found = _refine(target.coarse, coarse, np.eye(4), SETTLE)
+    return standing_of(target, moving, found, voxel) is Standing.IN_PLACE
+
+
 def standing_of(target: Target, moving: Sketch, found: np.ndarray, voxel: float) -> Standing:
     """Whether a scan is in place as it lies, given the transform that registration `found`.
 
@@ -108,7 +118,7 @@ def standing_of(target: Target, moving: Sketch, found: np.ndarray, voxel: float)
     share = move / target.fine.lengths.max()
     if move < 0.75 * voxel or removed < 0.18 or 1 - after < CHANCE_MATCH:
         return Standing.IN_PLACE
-    if removed > 0.6 or (share > 0.03 and removed > 0.25):
+    if removed > 0.6 or (share > 0.03 and removed > 0.35):
         return Standing.OFF
     return Standing.IN_PLACE if share < 0.02 else Standing.NEAR
 

@@ -53,17 +53,16 @@ def prepare(job: Job, templates: Sequence[Scan]) -> Steps[Batch]:
     options = job.options
     template, plan, region = yield from _first_pass(job, templates)
     odd, better, replaced = {}, None, None
-    if options.align != "none":
+    # A region lies on the template that it was drawn on, so no other would do.
+    if options.align != "none" and region is None:
         others = job.subjects(template.name)
-        whole = region is None and options.shape is None
+        whole = options.shape is None
         verdict = yield from challenge(job.placed[template.name], others, job.mapper, whole=whole)
-        if verdict:
+        if verdict and options.template is None:
+            replaced, rival = template.name, [scan for scan in job.scans if scan.name == verdict[0]]
+            template, plan, region = yield from _first_pass(job, rival)
+        elif verdict:
             better, odd[template.name] = verdict
-        # A region lies on the template that it was drawn on, so that one has to stay.
-        if verdict and options.template is None and region is None:
-            rivals = [scan for scan in job.scans if scan.name == better]
-            replaced, odd, better = template.name, {}, None
-            template, plan, region = yield from _first_pass(job, rivals)
 
     plan = yield from _second_pass(job, plan, template)
     copies = job.copies(template.name)
@@ -198,21 +197,35 @@ def _second_pass(job: Job, plan: Plan, template: Scan) -> Steps[Plan]:
         intensities = [each.intensity for each in job.placed.values()]
         scaled = needs_scaling(job.scans, intensities, in_one_space=bool(homes))
 
-    matches = {name: each.placement.match for name, each in subjects.items()}
-    tasks = []
-    for scan in dict.fromkeys([template, *job.scans]):
-        if each := job.placed.get(scan.name):
-            movable = plan.register and scan is not template and not each.intensity.blank
-            match = matches.get(scan.name)
-            retry = match is not None and flags.deserves_retry(
-                match, flags.rest(matches, scan.name)
-            )
-            unsettled = not homes and each.standing is not Standing.OFF
-            if scaled != plan.scaled or (movable and (retry or unsettled)):
-                tasks.append(Task(scan, is_template=scan is template, thorough=retry))
+    retried = _worth_retrying(subjects, bool(homes)) if plan.register else set()
+    unsettled = set()
+    if plan.register and not homes:
+        unsettled = {
+            name
+            for name, each in job.placed.items()
+            if each.standing is not Standing.OFF and not each.intensity.blank
+        } - {template.name}
+    redone = job.placed if scaled != plan.scaled else retried | unsettled
+    tasks = [
+        Task(scan, is_template=scan is template, thorough=scan.name in retried)
+        for scan in dict.fromkeys([template, *job.scans])
+        if scan.name in redone
+    ]
     plan = replace(plan, homes=homes, scaled=scaled)
     yield from job.place("Improving alignments", plan, tasks)
     return plan
+
+
+def _worth_retrying(subjects: Mapping[str, Placed], aligned: bool) -> set[str]:
+    """Scans to try from other starts. In an `aligned` cohort, only a failure is worth moving."""
+    matches = {name: each.placement.match for name, each in subjects.items()}
+    retried = set()
+    for name, each in subjects.items():
+        stays = aligned and each.standing is not Standing.OFF
+        doubted = flags.is_far_below if stays else flags.deserves_retry
+        if doubted(matches[name], flags.rest(matches, name)):
+            retried.add(name)
+    return retried
 
 
 def _flags(job: Job, template: Scan, copies: Mapping[str, str]) -> dict[str, str]:

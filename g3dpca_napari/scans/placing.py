@@ -15,6 +15,7 @@ from .alignment import (
     Target,
     approach,
     correlation,
+    is_plainly_in_place,
     locate,
     match,
     polish,
@@ -223,16 +224,17 @@ def _place(plan: Plan, task: Task, image: Image) -> Placed:
 def _register(
     plan: Plan, image: Image, sketch: Sketch, thorough: bool
 ) -> tuple[np.ndarray, Standing]:
-    aim = plan.aim
+    aim, voxel = plan.aim, float(np.median(image.grid.spacing))
+    at_home = any(image.grid.same_as(home) for home in plan.homes)
+    if at_home and not (thorough or aim.part) and is_plainly_in_place(aim.whole, sketch, voxel):
+        return np.eye(4), Standing.IN_PLACE
+
     found, near = locate(aim.whole, sketch, thorough=thorough), sketch
     if aim.part:
         found = polish(aim.whole, sketch, found)
         near = _near_part(aim, image, sketch, found)
         found = approach(aim.part, near, found)
-
-    standing = Standing.OFF
-    if any(image.grid.same_as(home) for home in plan.homes):
-        standing = standing_of(aim.last, near, found, float(np.median(image.grid.spacing)))
+    standing = standing_of(aim.last, near, found, voxel) if at_home else Standing.OFF
     found = polish(aim.last, near, found) if standing is Standing.OFF else np.eye(4)
     if not thorough and match(aim.last.fine, near, found) < plan.expected_match:
         return _register(plan, image, sketch, thorough=True)

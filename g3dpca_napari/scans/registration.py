@@ -22,7 +22,7 @@ class Effort(NamedTuple):
     iterations: int
     # The first and last step of a gradient descent, in the fixed image's voxels. Its bounded steps
     # are safe from a poor start, but stall where the outline says little, as about the long axis
-    # of a smooth organ. So with no steps, L-BFGS-B is used, which follows such valleys to the end.
+    # of a smooth organ. So with no steps, L-BFGS is used, which follows such valleys to the end.
     steps: tuple[float, float] | None = None
 
 
@@ -67,7 +67,7 @@ def best_shift(fixed: Sketch, moving: Sketch, start: np.ndarray) -> np.ndarray:
     search = single_threaded(sitk.MaskedFFTNormalizedCorrelationImageFilter())
     search.SetRequiredFractionOfOverlappingPixels(LEAST_OVERLAP)
     pair = (seen, fixed)
-    images = [image_of(_standardised(each)) for each in pair]
+    images = [image_of(_standardised(each.data)) for each in pair]
     masks = [image_of(each.known.astype(np.float32)) for each in pair]
     scores = array_of(search.Execute(*images, *masks))
     peak = np.unravel_index(np.nanargmax(scores), scores.shape)
@@ -94,25 +94,25 @@ def _method(effort: Effort, voxels: int, voxel: float) -> Any:
         )
         method.SetOptimizerScales([4.0] * 3 + [1.0] * 4)  # a versor holds half the angle
     else:
-        method.SetOptimizerAsLBFGSB(
-            gradientConvergenceTolerance=1e-6,
+        # Not LBFGSB, whose state in ITK is shared between threads: it gives wrong transforms.
+        method.SetOptimizerAsLBFGS2(
             numberOfIterations=effort.iterations,
-            maximumNumberOfCorrections=7,
-            maximumNumberOfFunctionEvaluations=effort.iterations,
-            costFunctionConvergenceFactor=3e10,  # times the machine's precision
-            lowerBound=-0.5,  # bounds also keep the first step short
-            upperBound=1.5,
+            hessianApproximateAccuracy=7,
+            lineSearchMaximumEvaluations=4,
         )
     return method
 
 
-def _standardised(sketch: Sketch) -> np.ndarray:
-    values = sketch.filled
-    return (values - values.mean()) / (values.std() or 1)
+def _standardised(values: np.ndarray) -> np.ndarray:
+    """Mean 0 and deviation 1, whatever the units and offset, with 0 in place of NaN."""
+    known = values[~np.isnan(values)]
+    if not known.size:
+        return np.zeros_like(values)
+    return np.nan_to_num((values - known.mean()) / (known.std() or 1))
 
 
 def _placed(sketch: Sketch, to_world: np.ndarray) -> tuple[Any, Any]:
     """The image, and its mask if it needs one, in the coordinates that `to_world` starts from."""
     grid = Grid(sketch.grid.shape, np.linalg.inv(to_world) @ sketch.grid.affine)
     mask = None if sketch.known.all() else image_of(sketch.known.astype(np.uint8), grid)
-    return image_of(_standardised(sketch), grid), mask
+    return image_of(_standardised(sketch.filled), grid), mask

@@ -13,8 +13,10 @@ from scipy.ndimage import center_of_mass
 import g3dpca_napari as g3d
 from g3dpca_napari.parallel import map_in_threads
 from g3dpca_napari.progress import finish
+from g3dpca_napari.scans.alignment import Target, locate, polish
 from g3dpca_napari.scans.loading import load_steps
 from g3dpca_napari.scans.options import LoadOptions
+from g3dpca_napari.scans.placing import Image
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -160,6 +162,14 @@ def test_the_cohort_does_not_depend_on_threads_or_stored_orientation(tmp_path):
         np.testing.assert_allclose(
             g3d.load_cohort(save(scans, tmp_path / axes, axes)), serial, atol=1e-4
         )
+
+
+def test_many_registrations_at_once_do_not_disturb_each_other():
+    fixed, moving = (Image.of(each).sketch() for each in heads(2))
+    target = Target(fixed)
+    start = locate(target, moving)
+    found = list(map_in_threads(lambda _: polish(target, moving, start), range(48), workers=8))
+    assert all(np.array_equal(each, found[0]) for each in found)
 
 
 def test_a_header_s_rounding_barely_changes_a_real_alignment(data):

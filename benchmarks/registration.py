@@ -1,0 +1,66 @@
+"""Reading, registering and resampling a scan, beside ANTsPy's similarity registration."""
+
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+
+import g3dpca_napari as g3d
+
+# ANTs takes about a minute a brain, so it gets only the first few scans of each cohort.
+COHORTS = {"heads": (5, "at least 15×"), "brains": (2, "at least 50×")}
+
+
+def rows(data: Path) -> Iterator[tuple[str, str, float, str]]:
+    """Yield (work, beside, ratio or figure, target)."""
+    for name, (count, target) in COHORTS.items():
+        paths = sorted((data / name).iterdir())
+        our_time, ours = _ours(paths, count)
+        their_time, theirs = _ants(paths[: count + 1])
+        work = f"Read, register and resample, a scan of {name}"
+        yield work, "ANTsPy Similarity", their_time / our_time, target
+        gain = float(np.min(np.subtract(ours, theirs)))
+        yield (
+            f"Correlation on {name}, worst difference",
+            "ANTsPy Similarity",
+            gain,
+            "at least -0.01",
+        )
+
+
+def _ours(paths: list[Path], count: int) -> tuple[float, list[float]]:
+    """Seconds a registered scan, with an empty cache, and the first scans' correlations."""
+    with tempfile.TemporaryDirectory() as cache, patch.dict(os.environ, G3DPCA_CACHE=cache):
+        start = time.perf_counter()
+        cohort = g3d.load_cohort(paths)
+        seconds = (time.perf_counter() - start) / (len(paths) - 1)
+        return seconds, [_correlation(cohort[0], each) for each in cohort[1 : count + 1]]
+
+
+def _ants(paths: list[Path]) -> tuple[float, list[float]]:
+    import ants
+
+    fixed = ants.image_read(str(paths[0]))
+    seconds, correlations = [], []
+    with tempfile.TemporaryDirectory() as scratch:
+        for number, path in enumerate(paths[1:]):
+            start = time.perf_counter()
+            moving = ants.image_read(str(path))
+            result = ants.registration(fixed, moving, "Similarity", outprefix=f"{scratch}/{number}")
+            seconds.append(time.perf_counter() - start)
+            correlations.append(_correlation(fixed.numpy(), result["warpedmovout"].numpy()))
+    return float(np.mean(seconds)), correlations
+
+
+def _correlation(first: np.ndarray, second: np.ndarray) -> float:
+    return float(np.corrcoef(first.ravel(), second.ravel())[0, 1])
+
+
+if __name__ == "__main__":
+    for row in rows(Path(sys.argv[1])):
+        print(*row, sep="\t")
