@@ -19,6 +19,7 @@ SIZE_RANGE = (0.5, 2.0)  # a registration that ends outside it has run away
 CLEARLY_BETTER = 0.15  # in merit: what another start must gain over the usual one
 TURNS = (35, -35, 90, -90, 180)  # degrees about each axis, for a second attempt
 TURNS_REFINED = 3
+LEAST_EVIDENCE = 500  # voxels; with fewer, seven parameters can fit anything
 PLAIN_MATCH = 0.9
 CHANCE_MATCH = 0.4  # smooth maps with no anatomy in common can be made to match this well
 SAMPLING_NOISE = 0.03  # in merit
@@ -111,6 +112,8 @@ def standing_of(target: Target, moving: Sketch, found: np.ndarray, voxel: float)
     Registration always finds some small gain between two people, even in a standard space. What
     tells is how far it moves the anatomy, and how much of the mismatch it removes.
     """
+    if target.fine.known.sum() < LEAST_EVIDENCE:
+        return Standing.IN_PLACE
     coarse = moving.coarser(target.coarse.voxel)
     before, after = (1 - match(target.coarse, coarse, each) for each in (np.eye(4), found))
     removed = 1 - after / max(before, 1e-6)

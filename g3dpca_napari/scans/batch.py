@@ -232,19 +232,20 @@ def _flags(job: Job, template: Scan, copies: Mapping[str, str]) -> dict[str, str
     """Each doubtful scan's most telling fault."""
     subjects = job.subjects(template.name)
     poor = {}
-    if job.options.align != "none":
+    is_pair_of_frames = template.frame and len(subjects) < 2  # neither is the odd one
+    if job.options.align != "none" and not is_pair_of_frames:
         # Repeat scans of the template's person match it better than anyone else can.
         repeats = {
             scan.name for scan in job.scans if scan.person and scan.person == template.person
         }
         matches = {name: each.placement.match for name, each in subjects.items()}
         poor = flags.poor_matches(matches, repeats)
-    coverage = {
-        name: each.placement.coverage
+    sound = {
+        name: each
         for name, each in job.placed.items()
         if name == template.name or (name in subjects and name not in poor)
     }
-    return flags.short_scans(coverage) | poor | flags.redundant(copies, job.placed)
+    return flags.short_scans(sound) | poor | flags.redundant(copies, job.placed)
 
 
 def _cut_to_shared(job: Job, plan: Plan, sound: Sequence[Placed]) -> Steps[Grid]:

@@ -1,16 +1,18 @@
 """Which scans are doubtful, and why."""
 
 import statistics
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
 from .alignment import fisher
+from .coverage import REAL_PART
 from .placing import Placed
 from .preparation import Preparation
 
 NO_MATCH = 0.2  # noise reaches about this much once it is registered
 SHORT = 0.7  # of the typical scan's coverage or length
+SLAB = 0.6  # of the typical length, for a scan that also misses a real part
 SLIVER = 0.15  # of the anatomy: too little to cut the grid to, however usual it is
 FEW = 4  # fewer matches than this give no measure of their spread
 
@@ -71,7 +73,7 @@ def redundant(copies: Mapping[str, str], placed: Mapping[str, Placed]) -> dict[s
 
 def beside_model(placed: Mapping[str, Placed], preparation: Preparation) -> dict[str, str]:
     """Scans that are short or ill-aligned by the measure of a model's own, even a single one."""
-    short = short_scans({name: each.placement.coverage for name, each in placed.items()}, 1.0)
+    short = short_scans(placed, 1.0)
     if not preparation.registered:
         return short
     usual = [preparation.typical_match]
@@ -82,15 +84,27 @@ def beside_model(placed: Mapping[str, Placed], preparation: Preparation) -> dict
     }
 
 
-def short_scans(coverage: Mapping[str, float], typical: float | None = None) -> dict[str, str]:
-    """Scans that cover much less than the rest, to which the grid should not be cut."""
+def short_scans(placed: Mapping[str, Placed], typical: float | None = None) -> dict[str, str]:
+    """Scans that cover much less than the rest, or than `typical`: no reason to cut the grid."""
+    if not placed:
+        return {}
     if typical is None:
-        typical = statistics.median_low(coverage.values()) if coverage else 1.0
-    return {
-        name: f"It is short: it covers {share:.0%} of the anatomy, where {typical:.0%} is usual."
-        for name, share in coverage.items()
-        if share < max(SHORT * typical, SLIVER)
-    }
+        typical = statistics.median_low(each.placement.coverage for each in placed.values())
+    lengths = usual_lengths(placed.values())
+    flags = {}
+    for name, each in placed.items():
+        share = each.placement.coverage
+        # A slab through the widest part covers more of the anatomy than its length suggests.
+        is_slab = (each.lengths < SLAB * lengths).any() and share < typical - REAL_PART
+        if is_slab or share < max(SHORT * typical, SLIVER):
+            flags[name] = (
+                f"It is short: it covers {share:.0%} of the anatomy, where {typical:.0%} is usual."
+            )
+    return flags
+
+
+def usual_lengths(placed: Iterable[Placed]) -> np.ndarray:
+    return np.percentile([each.lengths for each in placed], 50, axis=0, method="lower")
 
 
 def _poor(match: float, others: Sequence[float]) -> str:

@@ -13,7 +13,7 @@ from .volume import Volume
 SAMPLE = 100_000  # voxels that are enough to judge a histogram
 AIR = -1000.0
 BELOW_AIR = -1500.0  # scanners pad with -2000, -2048 or -3024, and no tissue comes near
-AIR_OR_TISSUE = -500.0
+ALMOST_AIR = -900.0
 
 
 @dataclass(frozen=True)
@@ -126,13 +126,12 @@ def _padding(
 
 def _background(edges: np.ndarray, values: np.ndarray, is_ct: bool) -> tuple[float, bool]:
     """The value of empty space, and whether the scan shows any."""
-    if is_ct:
-        air = edges[edges < AIR_OR_TISSUE]
-        if 4 * air.size < edges.size:
-            return _middle(edges), False
-        return (_middle(air) if air.size else AIR), True
     if not edges.size:
         edges = values
+    # A little gas in a crop of the abdomen is not the air around a body.
+    if is_ct and max(np.mean(edges < ALMOST_AIR), np.mean(values < ALMOST_AIR)) > 0.15:
+        both = np.concatenate([edges, values])
+        return _middle(both[both < ALMOST_AIR]), True
     typical = _middle(edges)
     floor, dark, bright = np.percentile(values, [0, 2, 99.5])
     is_masked = 2 * np.count_nonzero(edges == typical) > edges.size

@@ -215,7 +215,10 @@ def _bytes_on_disk(scan: Scan) -> int:
 
 def _job(listing: Listing, scans: Sequence[Scan], options: LoadOptions, mapper: Mapper) -> Job:
     if mapper is map_in_threads:
-        mapper = threads_for([options.shape or (), *(scan.shape for scan in scans)])
+        grid = options.shape or scans[0].shape
+        if options.spacing and not options.shape:
+            grid = tuple(map(int, np.multiply(grid, scans[0].spacing) // options.spacing + 1))
+        mapper = threads_for([grid, *(scan.shape for scan in scans)])
     return Job(scans, options, mapper, listing.problems)
 
 

@@ -3,6 +3,7 @@
 A transform is a 4×4 matrix from the fixed image's millimetres to the moving one's.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from .itk import array_of, image_of, single_threaded
 from .sketch import Sketch
 
 SEED = 1
+SEARCH_LIMIT = 150_000  # voxels; a scan that much larger than the target is of another thing
 LEAST_OVERLAP = 0.4  # of the smaller image, for a shift to be considered
 
 
@@ -62,6 +64,8 @@ def best_shift(fixed: Sketch, moving: Sketch, start: np.ndarray) -> np.ndarray:
     first = np.floor(corners.min(axis=0))
     shape = np.ceil(corners.max(axis=0)) - first + 1
     around = Grid(tuple(shape), fixed.grid.affine @ shift(first))
+    if math.prod(around.shape) > SEARCH_LIMIT:
+        return start
     seen = Sketch(moving.seen_on(around, start), around, moving.background)
 
     search = single_threaded(sitk.MaskedFFTNormalizedCorrelationImageFilter())

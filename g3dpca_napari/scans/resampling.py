@@ -1,11 +1,12 @@
 """Move voxels from one grid to another."""
 
+import math
 from collections.abc import Iterator
 from itertools import product
 
 import numpy as np
 
-from .grid import Box, Grid, box_between, moved
+from .grid import Box, Grid, box_between, moved, shift
 from .itk import array_of, image_of, single_threaded
 
 # Tiles of about this many voxels a side stay in the processor's cache, let empty space be
@@ -36,10 +37,16 @@ def resample(
     if (shared := source.box_of(seen)) is not None:
         return np.array(data[shared], dtype=np.float32, order="F")
 
-    sigma = _smoothing(source, target, transform) if smooth else np.zeros(3)
+    sigma = np.zeros(3)
+    if smooth:
+        # Towards a far coarser grid, block means are a much cheaper start.
+        factors = np.clip(_coarseness(source, target, transform) // 3, 1, source.shape).astype(int)
+        if factors.max() > 1:
+            data, source = binned(data, source, factors)
+        sigma = _smoothing(_coarseness(source, target, transform), source.shape)
     margin = 1 + np.ceil(KERNEL_IN_SIGMAS * sigma)
     result = np.full(target.shape, fill, dtype=np.float32, order="F")
-    for tile in _tiles(seen, source.spacing):
+    for tile in _tiles(seen, source):
         part = seen.cut(tile)
         needed = source.box_around(part.corners, margin)
         if needed is None:
@@ -67,11 +74,29 @@ def interpolate(
     return array_of(resampler.Execute(image_of(data)))
 
 
-def _smoothing(source: Grid, target: Grid, transform: np.ndarray) -> np.ndarray:
-    """The Gaussian, in voxels along each source axis, that widens a voxel to the target's."""
+def binned(data: np.ndarray, grid: Grid, factors: np.ndarray) -> tuple[np.ndarray, Grid]:
+    """The mean of each whole block of `factors` voxels, and the grid of those blocks."""
+    blocks = data.T  # slowest axis first, so that the big sum runs over whole planes
+    for axis, factor in enumerate(factors[::-1]):
+        if factor > 1:
+            count = blocks.shape[axis] // factor
+            whole = blocks[(slice(None),) * axis + (slice(count * factor),)]
+            shape = (*whole.shape[:axis], count, factor, *whole.shape[axis + 1 :])
+            blocks = whole.reshape(shape).sum(axis=axis + 1, dtype=np.float32)
+    means = np.asfortranarray(blocks.T / np.float32(np.prod(factors)), dtype=np.float32)
+    return means, Grid(means.shape, grid.affine @ shift((factors - 1) / 2) @ np.diag([*factors, 1]))
+
+
+def _coarseness(source: Grid, target: Grid, transform: np.ndarray) -> np.ndarray:
+    """How many voxels along each source axis make one of the target's."""
     cosines = source.direction.T @ transform[:3, :3] @ target.direction
-    ratio = target.spacing[np.abs(cosines).argmax(axis=1)] / source.spacing
-    return np.sqrt(np.where(ratio > COARSER, ratio**2 - 1, 0)) / FWHM_IN_SIGMAS
+    return target.spacing[np.abs(cosines).argmax(axis=1)] / source.spacing
+
+
+def _smoothing(ratio: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The Gaussian, in voxels, that widens a voxel by `ratio`."""
+    sigma = np.sqrt(np.where(ratio > COARSER, ratio**2 - 1, 0)) / FWHM_IN_SIGMAS
+    return np.minimum(sigma, shape)
 
 
 def _smoothed(block: np.ndarray, sigma: np.ndarray) -> np.ndarray:
@@ -82,10 +107,12 @@ def _smoothed(block: np.ndarray, sigma: np.ndarray) -> np.ndarray:
     return gaussian_filter(block.T, sigma[::-1], mode="nearest", truncate=KERNEL_IN_SIGMAS).T
 
 
-def _tiles(grid: Grid, source_spacing: np.ndarray) -> Iterator[Box]:
+def _tiles(grid: Grid, source: Grid) -> Iterator[Box]:
     """Boxes that cover `grid`, each small both there and in the source."""
-    source_voxel = np.prod(source_spacing) ** (1 / 3)
-    longest = np.clip(2 * TILE * source_voxel / grid.spacing, 1, TILE)
+    longest = np.full(3, TILE)
+    if math.prod(source.shape) > (2 * TILE) ** 3:
+        source_voxel = np.prod(source.spacing) ** (1 / 3)
+        longest = np.clip(2 * TILE * source_voxel / grid.spacing, TILE // 6, TILE)
     counts = np.ceil(grid.shape / longest).astype(int)
     for position in product(*map(range, counts)):
         start, stop = (np.add(position, end) * grid.shape // counts for end in (0, 1))

@@ -6,8 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from .grid import Grid, bounding_box, moved, shift
-from .resampling import interpolate
+from .grid import Grid, bounding_box, moved
+from .intensity import subsample
+from .resampling import binned, interpolate
 
 # A head comes to voxels of about 3.6 mm, and a hippocampus or a mouse to as many voxels.
 VOXELS = 220_000
@@ -35,11 +36,14 @@ class Sketch:
         """Average `data` into voxels about `voxel` mm wide."""
         most = np.maximum(1, np.array(grid.shape) // LEAST_SIDE)
         factors = np.clip(np.rint(voxel / grid.spacing), 1, most).astype(int)
-        means = _binned(data, factors)
+        means, coarse = binned(data, grid, factors)
+        # A few extreme voxels, such as metal or a full bladder, would outweigh all the rest.
+        low, high = np.percentile(subsample(means, 20_000), [0.1, 99.9])
+        if high > low:
+            means.clip(2 * low - high, 2 * high - low, out=means)
         if unknown is not None:
-            means[_binned(unknown, factors) >= 0.5] = np.nan
-        affine = grid.affine @ shift((factors - 1) / 2) @ np.diag([*factors, 1])
-        return cls(means, Grid(means.shape, affine), background)
+            means[binned(unknown, grid, factors)[0] >= 0.5] = np.nan
+        return cls(means, coarse, background)
 
     @property
     def voxel(self) -> float:
@@ -107,15 +111,3 @@ def voxel_for(grid: Grid, count: int = VOXELS) -> float:
     while math.prod(np.maximum(grid.extent / np.maximum(grid.spacing, width), 1)) > count:
         width *= 1.02
     return width
-
-
-def _binned(data: np.ndarray, factors: np.ndarray) -> np.ndarray:
-    """The mean of each block. Slowest axis first, so that the big sum runs over whole planes."""
-    blocks = data.T
-    for axis, factor in enumerate(factors[::-1]):
-        if factor > 1:
-            count = blocks.shape[axis] // factor
-            whole = blocks[(slice(None),) * axis + (slice(count * factor),)]
-            shape = (*whole.shape[:axis], count, factor, *whole.shape[axis + 1 :])
-            blocks = whole.reshape(shape).sum(axis=axis + 1, dtype=np.float32)
-    return np.asfortranarray(blocks.T / np.float32(np.prod(factors)), dtype=np.float32)

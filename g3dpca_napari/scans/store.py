@@ -79,6 +79,12 @@ class Store:
 
 def open_store(key: str | None, grid: Grid, count: int) -> tuple[Store, cache.Lease | None]:
     """A place for `count` volumes. With a `key`, they go to disk even if they fit in memory."""
+    if 2 * bytes_of(grid) > available_memory():
+        raise InputError(
+            f"One volume of {'×'.join(map(str, grid.shape))} takes {bytes_of(grid) / 1e9:.3g} GB, "
+            f"and only {available_memory() / 1e9:.3g} GB of memory is free. Choose a smaller shape "
+            "or a larger spacing."
+        )
     size = bytes_of(grid, count)
     resident, may_hold = is_resident(size), size <= available_memory() / 2
     if resident and (key is None or size > cache.cache_cap()):

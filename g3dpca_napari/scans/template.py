@@ -14,7 +14,7 @@ from ..errors import InputError
 from ..progress import Steps, finish
 from .alignment import Target, align, correlation, match
 from .discovery import discover
-from .flags import SHORT, is_below, is_far_below, poor_matches
+from .flags import SHORT, is_below, is_far_below, poor_matches, usual_lengths
 from .grid import Grid
 from .options import LoadOptions, check_voxels
 from .placing import Image, Placed
@@ -91,7 +91,7 @@ def _fuller_than(template: Placed, others: Mapping[str, Placed]) -> str | None:
     """The first scan of the usual length, if the template is much shorter than that."""
     if len(others) < 2:
         return None
-    usual = np.percentile([each.lengths for each in others.values()], 50, axis=0, method="lower")
+    usual = usual_lengths(others.values())
     if (template.lengths >= SHORT * usual).all():
         return None
     fuller = (name for name, each in others.items() if (each.lengths >= 0.85 * usual).all())

@@ -211,6 +211,12 @@ def test_a_bad_disk_gets_a_plain_message_if_it_does_not(paths, bad_disk, monkeyp
         load(paths, skip_bad=True)
 
 
+def test_a_grid_of_which_not_one_volume_fits_is_refused(paths, monkeypatch):
+    monkeypatch.setattr(store, "available_memory", lambda: 10**9)
+    with pytest.raises(g3d.InputError, match="One volume of 1000×1000×1000 takes 4 GB"):
+        load(paths, shape=(1000, 1000, 1000))
+
+
 def test_other_processes_prepare_the_same_cohort_and_send_back_no_volume(tmp_path):
     scans = heads(3, shape=(72, 88, 64), spacing=2.5)
     sizes = []

@@ -65,6 +65,12 @@ def test_a_grid_set_by_shape_stays():
     assert g3d.load_cohort(scans, shape=(44, 44, 50)).shape == (44, 44, 50)
 
 
+def test_a_real_slab_among_whole_heads_is_flagged_instead(data):
+    paths = [*sorted((data / "heads").iterdir())[:3], data / "formats/metaimage/rire-t1.mha"]
+    with pytest.warns(UserWarning, match="rire-t1 was left out. It is short"):
+        assert g3d.load_cohort([g3d.read_volume(path) for path in paths]).shape == (90, 120, 120)
+
+
 def test_a_neck_on_shoulders_is_no_reason_to_cut(data):
     paths = sorted((data / "heads").iterdir())
     cohort = g3d.load_cohort([paths[15], paths[21], paths[10], paths[5]])

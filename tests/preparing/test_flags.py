@@ -103,6 +103,14 @@ def test_a_real_first_scan_that_is_upside_down_is_turned_like_the_rest(data):
     assert cohort.placements[0].transform[2, 2] < -0.8
 
 
+@pytest.mark.parametrize("size", [1000, 0.001])
+def test_a_scan_in_the_wrong_unit_of_length_is_flagged_without_a_search_of_all_space(size):
+    scans = heads(4)
+    scans[3] = replace(scans[3], affine=move(size=size) @ scans[3].affine)
+    with pytest.warns(UserWarning, match="s3 was left out"):
+        assert g3d.load_cohort(scans).shape == (36, 44, 32)
+
+
 def test_repeat_scans_share_a_key_and_strangers_do_not():
     people = ["p", "p", "", ""]
     scans = [replace(Scan.of(each), person=p) for each, p in zip(heads(4), people, strict=True)]

@@ -115,6 +115,12 @@ def test_scanner_padding_becomes_air(padding):
     assert prepared[padded] == pytest.approx(-1000, abs=3)
 
 
+def test_ct_that_was_shifted_off_the_hounsfield_scale_gets_its_own_air():
+    scan = trunk("scan", -100, 100)
+    intensity = survey(with_data(scan, (scan.data + 1000).clip(0)), "HU")[2]
+    assert intensity.background == 0 and intensity.surrounded
+
+
 def test_declared_padding_counts_unless_it_is_plain_background():
     scan = head()
     data = scan.data.copy()

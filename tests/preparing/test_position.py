@@ -79,6 +79,20 @@ def test_a_partial_field_of_view_is_not_pulled_to_the_centre():
     assert error_of(cohort.placements[1].transform, true) < 2.5
 
 
+@pytest.mark.parametrize("size", [0.68, 1.45])
+def test_a_child_s_head_is_aligned_with_an_adult_s(size):
+    true = move((5, 5, -5), (6, 0, 4), size)
+    cohort = g3d.load_cohort([head("a"), head("b", true, seed=1, spacing=5 * size**0.5 + 0.5)])
+    assert error_of(cohort.placements[1].transform, true) < 2.5
+
+
+def test_a_few_extreme_voxels_do_not_mislead_the_alignment():
+    true = move((9, -7, 5), (6, 0, 8))
+    spiked = head("b", true, seed=1)
+    spiked.data[3, 4:6, 5] = 3e5
+    assert error_of(g3d.load_cohort([head("a"), spiked]).placements[1].transform, true) < 2
+
+
 def test_a_mouse_is_the_same_problem_as_a_man():
     scans = heads(3)
     tiny = [replace(each, affine=move(size=0.02) @ each.affine) for each in scans]
@@ -103,11 +117,13 @@ def test_grey_matter_maps_of_real_people_in_one_space_come_through_bit_for_bit(d
     assert all(np.array_equal(a, b.data) for a, b in zip(cohort, maps, strict=True))
 
 
-def test_the_frames_of_a_series_come_through_bit_for_bit(data):
-    path = data / "formats/nifti/four-d.nii"
+@pytest.mark.parametrize(
+    ("name", "count"), [("nifti/four-d.nii", 20), ("mgz/four-d.mgz", 2), ("dicom/ge-four-d", 2)]
+)
+def test_the_frames_of_a_series_come_through_bit_for_bit(data, name, count):
+    path = data / "formats" / name
     cohort = g3d.load_cohort(path)
-    assert len(cohort) == 20
-    assert all(np.array_equal(cohort[n], g3d.read_volume(path, index=n).data) for n in range(20))
+    assert np.array_equal(cohort, [g3d.read_volume(path, index=n).data for n in range(count)])
 
 
 def test_a_shared_header_proves_nothing():

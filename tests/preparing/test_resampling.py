@@ -55,6 +55,13 @@ def test_stripes_finer_than_the_grid_do_not_alias():
     assert np.abs(coarse[:, :, 1:-1] - 0.5).max() < 0.01
 
 
+def test_a_far_coarser_grid_keeps_a_ramp_in_place():
+    ramp = np.broadcast_to(np.arange(240, dtype=np.float32), (20, 20, 240))
+    source = Grid(ramp.shape, np.eye(4))
+    coarse = resample(ramp, source, source.respaced((10, 10, 20)))
+    np.testing.assert_allclose(coarse[0, 0, 1:-1], 9.5 + 20 * np.arange(1, 11), atol=0.05)
+
+
 def test_shared_voxels_are_copied_despite_a_header_s_rounding():
     data = np.random.default_rng(0).random((9, 10, 11), dtype=np.float32)
     source = Grid(data.shape, move((90.1, -7, 3), (10, 20, 30), 0.87))
