@@ -1,8 +1,13 @@
 import os
 from pathlib import Path
 
+import nibabel
+import numpy as np
 import pytest
 from hypothesis import settings
+from scipy.ndimage import gaussian_filter
+
+import g3dpca_napari as g3d
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -20,4 +25,36 @@ def data():
 def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("G3DPCA_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("NAPARI_CONFIG", str(tmp_path_factory.mktemp("napari") / "settings.yaml"))
         yield
+
+
+@pytest.fixture(scope="session")
+def small_heads():
+    """Six of the synthetic heads at a quarter of their size, the last with the tumour."""
+    heads = g3d.synthetic_heads()[-6:]
+    coarser = np.diag([4, 4, 4, 1])
+    return [
+        g3d.Volume(
+            gaussian_filter(each.data, 1.5)[::4, ::4, ::4], each.affine @ coarser, f"sub-{n}"
+        )
+        for n, each in enumerate(heads, 1)
+    ]
+
+
+@pytest.fixture(scope="session")
+def scans(small_heads, tmp_path_factory):
+    """A folder of those heads as NIfTI files, each in its own arbitrary units."""
+    folder = tmp_path_factory.mktemp("private-folder")
+    for n, head in enumerate(small_heads, 1):
+        nibabel.Nifti1Image(head.data * 300 * n, head.affine).to_filename(
+            folder / f"{head.name}_T1w.nii.gz"
+        )
+    return folder
+
+
+@pytest.fixture(scope="session")
+def model_file(scans, tmp_path_factory):
+    path = tmp_path_factory.mktemp("models") / "heads.g3dpca"
+    g3d.fit(g3d.load_cohort(scans), (8, 9, 6)).save(path)
+    return path

@@ -49,8 +49,8 @@ class Basis:
 
     def inverse_transform(self, core: np.ndarray) -> np.ndarray:
         """The volume that a core describes, with the mean added back."""
-        order = "F" if self.mean.flags.f_contiguous else "C"
-        core = np.asarray(_checked(core, self.ranks, "core"), np.float32, order=order)
+        like_mean = np.asfortranarray if self.mean.flags.f_contiguous else np.ascontiguousarray
+        core = like_mean(_checked(core, self.ranks, "core"), np.float32)
         volume = expand(core, self.factors).astype(self.mean.dtype, copy=False)
         volume += self.mean
         return volume

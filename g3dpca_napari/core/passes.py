@@ -96,7 +96,7 @@ def subtract_mean(stack: Stack, subjects: Sequence[int] | None = None) -> Steps[
 def _box_around(mask: np.ndarray) -> Box:
     box = []
     for axis in range(mask.ndim):
-        (inside,) = mask.any(axis=tuple(set(range(mask.ndim)) - {axis})).nonzero()
+        inside = np.flatnonzero(mask.any(axis=tuple(set(range(mask.ndim)) - {axis})))
         box.append(slice(int(inside[0]), int(inside[-1]) + 1) if inside.size else slice(0, 1))
     return tuple(box)
 
@@ -160,7 +160,7 @@ def core_energies(centred: Centred, bases: Factors) -> Steps[np.ndarray]:
     """
     box, mean = centred.box, centred.mean[centred.box]
     inside = [basis[rows] for basis, rows in zip(bases, box, strict=True)]
-    factors = single([each[:, : each.any(axis=0).nonzero()[0][-1] + 1] for each in inside])
+    factors = single([each[:, : np.flatnonzero(each.any(axis=0))[-1] + 1] for each in inside])
 
     def squares(_: int, volume: np.ndarray) -> Arrays:
         core = project(centre(volume[box], mean), factors)

@@ -42,7 +42,7 @@ class CompleteCore:
         axes = range(centred.ndim)
         self._basis = basis
         self._core = project(centred, basis.bases)
-        self._fibre_energies = np.vecdot(self._core, self._core, axis=0).astype(np.float64)
+        self._fibre_energies = np.vecdot(self._core.T, self._core.T).T.astype(np.float64)
         np.square(centred, out=centred)
         rows = centred.sum(axis=0, keepdims=True).astype(np.float64)
         self._slice_energies = [

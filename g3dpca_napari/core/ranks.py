@@ -38,6 +38,11 @@ def paper_ranks(shape: Sequence[int], spacing: Sequence[float]) -> list[Ranks]:
     return [_in_proportion(share * prod(shape), shape, spacing) for share in shares]
 
 
+def first_ranks(shape: Sequence[int], spacing: Sequence[float]) -> Ranks:
+    """Where to start: the middle one of the paper's three sizes."""
+    return paper_ranks(shape, spacing)[1]
+
+
 def _in_proportion(count: float, shape: Sequence[int], spacing: Sequence[float]) -> Ranks:
     """Ranks that follow each axis's extent. What one axis cannot take goes to the others."""
     extents = np.multiply(shape, spacing)

@@ -70,7 +70,8 @@ def gram(volume: np.ndarray, axis: int) -> np.ndarray:
 def energy(volume: np.ndarray) -> float:
     """The sum of squares: short runs in the volume's own type, their total in float64."""
     fastest = int(np.argmin(np.where(np.array(volume.shape) > 1, volume.strides, np.inf)))
-    return float(np.vecdot(volume, volume, axis=fastest).sum(dtype=np.float64))
+    runs = np.moveaxis(volume, fastest, -1)
+    return float(np.vecdot(runs, runs).sum(dtype=np.float64))
 
 
 def centre(volume: np.ndarray, mean: np.ndarray) -> np.ndarray:

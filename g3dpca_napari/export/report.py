@@ -108,7 +108,7 @@ def _reconstructions(study: Study, shown: int) -> Steps[tuple[list[Row], list[st
 
     gram = yield from subject_gram((yield from subtract_mean(stack)))
     blend = PCA.blend(gram, shown, training)
-    blended = sum(blend.weights[i] * cohort[i][:, :, indices] for i in training)
+    blended = np.tensordot(blend.weights, [volume[:, :, indices] for volume in cohort], 1)
     pca = label(PCA.name, len(training) - 1, sqrt(blend.squared_error / stack.voxels))
     rows: list[Row] = [
         ("Original", [cohort[shown][:, :, z] for z in indices]),

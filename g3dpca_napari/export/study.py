@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from ..core.ranks import checked_ranks, paper_ranks
+from ..core.ranks import checked_ranks, first_ranks, paper_ranks
 from ..core.tensor import Ranks
 from ..model.experiment import learning_curve_steps, leave_one_out_steps, method_sizes, summary
 from ..progress import Steps
@@ -25,9 +25,9 @@ class Study:
 
 
 def rank_sets_for(cohort: "Cohort", ranks: Sequence[int] | None) -> list[Ranks]:
-    """The user's ranks, if any, and the paper's three sizes."""
-    own = [] if ranks is None else [checked_ranks(ranks, cohort.shape)]
-    return list(dict.fromkeys([*own, *paper_ranks(cohort.shape, cohort.spacing)]))
+    """The user's ranks and the paper's three sizes."""
+    own = first_ranks(cohort.shape, cohort.spacing) if ranks is None else ranks
+    return list(dict.fromkeys([checked_ranks(own, cohort.shape), *paper_ranks(cohort.shape, cohort.spacing)]))
 
 
 def study_steps(cohort: "Cohort", ranks: Sequence[int] | None) -> Steps[Study]:

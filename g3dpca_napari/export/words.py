@@ -1,14 +1,15 @@
 """Numbers as the dock, the command and the report write them."""
 
-import numpy as np
+from math import floor, log2, log10
 
 
 def figure(value: float | None, digits: int = 4) -> str:
     """A measured number, never with an exponent. None is one that is still being computed."""
     if value is None:
         return "…"
-    text = np.format_float_positional(value, digits, unique=False, fractional=False)
-    return text.rstrip(".") if value else "0"
+    if not value:
+        return "0"
+    return f"{value:.{max(0, digits - 1 - floor(log10(abs(value))))}f}"
 
 
 def counted(count: int, noun: str) -> str:
@@ -21,7 +22,7 @@ def share(part: float, whole: float) -> str:
 
 
 def memory(size: float) -> str:
-    power = min(3, int(np.log2(max(size, 1)) // 10))
+    power = min(3, int(log2(max(size, 1)) // 10))
     value = size / 1024**power
     number = f"{value:,.0f}" if value >= 10 or not power else f"{value:.1f}"
     return f"{number} {('B', 'KiB', 'MiB', 'GiB')[power]}"

@@ -8,7 +8,7 @@ from qtpy.QtCore import QEvent, QObject, Qt, QThreadPool
 from qtpy.QtWidgets import QApplication, QDockWidget, QMainWindow
 
 from ..workspace.workspace import Workspace
-from .canvas import Canvas
+from .canvas.canvas import Canvas
 from .jobs import Runner
 
 _attachments: dict[int, "Attachment"] = {}
@@ -19,13 +19,14 @@ class Attachment(QObject):
         self.window: QMainWindow = viewer.window._qt_window  # napari has no public name for it
         super().__init__(self.window)
         self.viewer, self.workspace = viewer, Workspace()
-        self.canvas = Canvas(viewer, self.workspace)
         self._runner = Runner(self.workspace.jobs, self)
+        self.canvas = Canvas(viewer, self.workspace)
         self._folded: list[QDockWidget] = []
         self._detach = partial(_detach, id(viewer))
         self.workspace.changed.connect(self._heard)
         self.window.installEventFilter(self)
         self.window.destroyed.connect(self._detach)
+        QApplication.instance().aboutToQuit.connect(self._detach)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         # A close by the user may yet be refused in a dialog; `destroyed` follows if it is not.

@@ -35,7 +35,7 @@ def open_public_brains() -> list[Any]:
     from qtpy.QtCore import QTimer
 
     from ..workspace.sources import public_sample
-    from .canvas import PLACEHOLDER
+    from .canvas.canvas import PLACEHOLDER
 
     if (viewer := napari.current_viewer()) is None:
         raise InputError("The brains open in a viewer. In a script, use g3d.public_brains().")

@@ -30,7 +30,7 @@ class Dock(Container):
         self.fit, self.rmse = self.panels[RanksStep].fit, self.panels[CompareStep].rmse
         self.tabs = self._tabs()
         layout = self.native.layout()
-        layout.setContentsMargins(6, 2, 6, 2)
+        layout.setContentsMargins(6, 8, 6, 2)
         layout.setSpacing(7)
         layout.addWidget(self.tabs, 1)
         self.native.setMinimumWidth(WIDTH)

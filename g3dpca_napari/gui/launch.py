@@ -7,7 +7,8 @@ if TYPE_CHECKING:
 
     from ..workspace.workspace import Workspace
 
-WINDOW = (1440, 860)
+WINDOW = (1680, 940)
+ROOM_FOR_ALL = 1600  # on a narrower screen, napari's own panels start folded away
 
 
 def view(source: Any = None, *, fit: bool = False, **options: Any) -> "napari.Viewer":
@@ -29,6 +30,7 @@ def view(source: Any = None, *, fit: bool = False, **options: Any) -> "napari.Vi
 
     window = attached_to(viewer).window
     screen = window.screen().availableGeometry()
+    workspace.update(wide=screen.width() < ROOM_FOR_ALL)
     viewer.show()
     window.resize(min(WINDOW[0], screen.width()), min(WINDOW[1], screen.height()))
     window.move(screen.center() - window.rect().center())

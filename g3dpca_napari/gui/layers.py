@@ -10,7 +10,7 @@ from napari.layers import Image
 from ..export.contrast import contrast_of
 from ..scans.scan import Scan
 from ..scans.volume import Volume
-from .view_array import ViewArray
+from .canvas.view_array import ViewArray
 
 AFFINE = "g3dpca affine"  # in the metadata of a layer whose left and right are known
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt
+from qtpy.QtCore import QAbstractTableModel, QModelIndex, QSize, Qt
 from qtpy.QtWidgets import QAbstractItemView, QTableView
 
 from .widgets import tip
@@ -71,12 +71,15 @@ class Table(QTableView):
         self.setTabKeyNavigation(False)
         self.setWordWrap(False)
         self.setShowGrid(False)
-        self.setMinimumHeight(84)
+        self.setMinimumHeight(72)
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 4)
         self.horizontalHeader().setResizeContentsPrecision(50)
         self.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         self.horizontalHeader().setStretchLastSection(True)
+
+    def sizeHint(self) -> QSize:
+        return QSize(200, self.minimumHeight())
 
     def fill(self, header: Sequence[str], rows: Rows, ticks: Sequence[bool | None] = ()) -> None:
         cells = self._cells

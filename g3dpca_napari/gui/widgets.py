@@ -99,7 +99,7 @@ class Choice(QComboBox):
         super().__init__()
         self.setToolTip(tip(tooltip))
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.setMinimumContentsLength(6)
+        self.setMinimumContentsLength(4)
         self.addItems(items)
         self.textActivated.connect(action)
 

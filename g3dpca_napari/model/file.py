@@ -1,4 +1,4 @@
-"""The `.g3dpca` file: a NumPy `.npz` archive with no pickle. docs/model-file.md lists its entries."""
+"""The `.g3dpca` file: a NumPy `.npz` archive with no pickle, as docs/models.md describes."""
 
 import os
 import zipfile
@@ -42,6 +42,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     file = Path(path).expanduser()
     try:
         with file.open("rb") as stream, np.lib.npyio.NpzFile(stream) as archive:
+            assert archive.zip is not None
             version = int(archive["format_version"])
             if version <= FORMAT_VERSION:
                 if sum(entry.file_size for entry in archive.zip.infolist()) > MAX_BYTES:

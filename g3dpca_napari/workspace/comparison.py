@@ -1,5 +1,6 @@
 """Original, reconstruction, residual and a baseline, with the numbers that describe them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod, sqrt
@@ -33,7 +34,7 @@ class Comparison:
         self.fitted, self.ranks = fitted, state.shown_ranks
         self.volumes = fitted.cores.volumes
         self.baseline = BASELINES[state.baseline] if state.baseline and fitted.training else None
-        self.original = View.of("Original", self.volumes.__getitem__)
+        self.original = fitted.original
         self.reconstruction = _projection("Reconstruction", fitted.cores, self.ranks)
         self.residual = self.original.minus(self.reconstruction, "Residual")
         self._blends: dict[tuple[str, int], Blend] = {}
@@ -120,6 +121,15 @@ class Comparison:
             return np.asarray(sum(parts), np.float32)
 
         return View(title, blended) if self.fitted.gram else None
+
+
+def unfitted_views(volumes: Sequence[np.ndarray], refitting: bool) -> tuple[View, ...]:
+    """The scans alone. During a refit, blank panels keep the places of those to come."""
+    original = View.of("Original", volumes.__getitem__)
+    if not refitting:
+        return (original,)
+    blank = View("Reconstruction", lambda *where: np.full_like(original.slice(*where), np.nan))
+    return original, blank, blank.minus(blank, "Residual")
 
 
 def _projection(name: str, cores: Cores, ranks: Ranks) -> View:

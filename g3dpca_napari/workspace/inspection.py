@@ -47,7 +47,7 @@ class Inspection(Tool):
         self.announce()
 
     def draw_box(self, box: Box | None = None) -> None:
-        """Show the template with all but the box dimmed. A drag on it sets two of the box's axes."""
+        """Show the template with all but the box dimmed. A drag sets two of the box's axes."""
         if (loaded := self.workspace.state.loaded) is None:
             return
         cohort, floor = loaded.cohort, loaded.contrast.scan[0]

@@ -34,9 +34,11 @@ class Outputs(Tool):
         def steps(overwrite: bool) -> Steps["pd.DataFrame | str"]:
             from ..model.apply import OutputExists, apply_steps, export_steps
 
-            write, scans = (export_steps, cohort) if source is None else (apply_steps, source)
+            chosen: dict[str, Any] = {"space": space, "overwrite": overwrite}
             try:
-                return (yield from write(model, scans, out, space=space, overwrite=overwrite))  # type: ignore[operator]
+                if source is None and cohort is not None:
+                    return (yield from export_steps(model, cohort, out, **chosen))
+                return (yield from apply_steps(model, source, out, **chosen))
             except OutputExists:
                 return f"{out.name} already holds results with these names."
 

@@ -15,17 +15,20 @@ STANDING = {True: "held out", False: "in training set", None: "training set unkn
 @dataclass(frozen=True)
 class Readout:
     headline: str  # its first number is the shown subject's RMSE
-    details: str
+    details: str = ""
+    caption: str = ""  # where there are no numbers: what is shown, or what to do next
 
 
 def readout(state: State, comparison: Comparison | None) -> Readout:
+    if state.covered:
+        return Readout("RMSE –", caption="The canvas is showing your own layers.")
     if state.scene:
-        return Readout("RMSE –", state.scene.caption)
+        return Readout("RMSE –", caption=state.scene.caption)
     if state.cohort is None:
         waiting = "Choose scans for this model." if state.model else "Choose scans, then press Fit."
-        return Readout("RMSE –", waiting)
+        return Readout("RMSE –", caption=waiting)
     if comparison is None:
-        return Readout("RMSE –", "Set the ranks and press Fit.")
+        return Readout("RMSE –", caption="" if state.refitting else "Set the ranks and press Fit.")
     rmse = f"{figure(comparison.rmse(state.subject))} {state.cohort.unit}".strip()
     headline = [f"RMSE {rmse}", STANDING[comparison.held_out(state.subject)]]
     slice_rmse = comparison.slice_rmse(state.subject, state.axis, state.index)
@@ -44,23 +47,21 @@ def rivalry(state: State, comparison: Comparison | None) -> str:
     if comparison is None or comparison.baseline is None:
         return ""
     rival = comparison.rival(comparison.baseline, state.subject)
-    ours = figure(comparison.rmse(state.subject))
+    ours, theirs = figure(comparison.rmse(state.subject)), figure(rival.rmse)
     lines = [
-        f"G3D-PCA: RMSE {ours} with {counted(prod(comparison.ranks), 'coefficient')}",
-        f"{rival.name}: RMSE {figure(rival.rmse)} with {counted(rival.coefficients, 'coefficient')}",
+        f"G3D-PCA: {ours} with {counted(prod(comparison.ranks), 'coefficient')}",
+        f"{rival.name}: {theirs} with {counted(rival.coefficients, 'coefficient')}",
     ]
     if rival.memorised:
-        lines.append(f"{rival.name} is exact only because it has seen this scan. Hold it out.")
+        lines.append(f"{rival.name} is exact only because it has seen this scan.")
     return "\n".join(lines)
 
 
 def core_size(state: State) -> str:
     if state.shape is None:
-        return "Ranks can be set once scans are loaded."
+        return ""
     count = prod(state.ranks)
-    return (
-        f"{counted(count, 'coefficient')} a scan ({share(count, prod(state.shape))} of its voxels)"
-    )
+    return f"{counted(count, 'coefficient')} a scan ({share(count, prod(state.shape))})"
 
 
 def cohort_summary(state: State) -> str:

@@ -26,13 +26,15 @@ class Sample:
     python: str  # the expression that gives them in a script
     steps: Callable[[], Steps[Any]]
     last_held_out: bool = False
+    options: LoadOptions = field(default_factory=LoadOptions)
     credit: str = ""
 
 
 def synthetic_sample() -> Sample:
     from ..samples.synthetic import make_heads
 
-    return Sample("synthetic head", "g3d.synthetic_heads()", make_heads, last_held_out=True)
+    in_register = LoadOptions(align="none", normalize="none")
+    return Sample("synthetic head", "g3d.synthetic_heads()", make_heads, True, in_register)
 
 
 def public_sample() -> Sample:

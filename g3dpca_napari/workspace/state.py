@@ -2,19 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ..core.passes import Centred, Start
 from ..core.tensor import Ranks
 from ..model.model import Model
 from .cores import Cores
+from .scene import Scene, View
 from .sources import Loaded, Opened, Request
 
 if TYPE_CHECKING:
     from ..core.pca import SubjectGram
     from ..core.ranks import ErrorTable
     from ..scans.cohort import Cohort
-    from .scene import Scene
 
 AXIS_NAMES = ("Left–right", "Back–front", "Foot–head")
 PLANES = {"Axial": 2, "Coronal": 1, "Sagittal": 0}
@@ -35,6 +36,11 @@ class Fitted:
     gram: "SubjectGram | None" = None
     baseline_cores: dict[str, Cores] = field(default_factory=dict)
 
+    @cached_property
+    def original(self) -> View:
+        """One view for all ranks, so that its layer is not redrawn as they move."""
+        return View.of("Original", self.cores.volumes.__getitem__)
+
     @property
     def ranks(self) -> Ranks:
         return self.cores.basis.ranks
@@ -52,13 +58,14 @@ class State:
     opened: Opened | None = None  # where it came from, if from a file
     fitted: Fitted | None = None  # that model on the loaded cohort
     staged: Fitted | None = None  # a lesson's step, shown in its place
+    refitting: bool = False  # the cohort has changed, and its new fit is on the way
     ranks: Ranks = (1, 1, 1)
     held_out: frozenset[str] = frozenset()  # names that a fit leaves out
     subject: int = 0
     axis: int = 2  # the one that slices are taken across
     point: tuple[int, ...] = (0, 0, 0)  # the current slice along each axis
     baseline: str | None = None
-    scene: "Scene | None" = None  # shown in place of the comparison
+    scene: Scene | None = None  # shown in place of the comparison
     covered: bool = False  # the user's own layers have the canvas
     wide: bool = False  # napari's own panels are folded away
     tab: str = "Scans"

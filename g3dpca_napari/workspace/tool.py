@@ -7,7 +7,7 @@ from .workspace import Workspace
 
 
 class Tool:
-    """Results that a tab shows. They are forgotten, and their job dropped, when their basis goes."""
+    """Results that a tab shows. They go, with their job, when what they depend on changes."""
 
     topic: ClassVar[str]  # announced when the results change; also the lane of its jobs
     depends_on: ClassVar[frozenset[str]] = frozenset({"loaded"})

@@ -8,7 +8,7 @@ from ..core.baselines import DCT, MEAN, PCA
 from ..core.basis import Basis
 from ..core.pca import subject_gram
 from ..core.preview import CompleteCore
-from ..core.ranks import paper_ranks
+from ..core.ranks import first_ranks
 from ..core.tensor import Ranks
 from ..export.words import figure, memory, share
 from ..model.model import Model
@@ -41,7 +41,7 @@ class Material:
 
 
 def material_steps(cohort: "Cohort", subject: int) -> Steps[Material]:
-    ranks, name = paper_ranks(cohort.shape, cohort.spacing)[0], cohort.names[subject]
+    ranks, name = first_ranks(cohort.shape, cohort.spacing), cohort.names[subject]
     model, fitted = yield from fitted_steps(cohort, ranks, frozenset([name]), subject)
     assert fitted.training is not None
     fitted.gram = gram = yield from subject_gram(fitted.training)
@@ -145,6 +145,8 @@ class Tour(Tool):
             opened=None,
             fitted=material.fitted,
             staged=None,
+            scene=None if stop.shows == "comparison" else workspace.state.scene,
+            covered=False,
             held_out=frozenset([material.numbers["name"]]),
             subject=material.subject,
             ranks=material.few if stop.few else model.ranks,
@@ -161,6 +163,4 @@ class Tour(Tool):
                 original, _, rival, _ = workspace.comparison.views
                 caption = f"{rival.name}'s reconstruction of a scan, and what it misses."
                 self.show(caption, original, rival, original.minus(rival, "Difference"))
-            case "comparison":
-                workspace.show()
         self.announce()

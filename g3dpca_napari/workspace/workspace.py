@@ -11,13 +11,14 @@ from psygnal import Signal
 
 from ..core.baselines import Blending
 from ..core.pca import SubjectGram, subject_gram
-from ..core.ranks import ErrorTable, checked_ranks, error_table, paper_ranks
+from ..core.ranks import ErrorTable, checked_ranks, error_table, first_ranks
 from ..core.tensor import Ranks
 from ..errors import InputError
 from ..model.file import load_model
 from ..model.model import Model
 from ..progress import Steps
-from .comparison import Comparison
+from ..scans.options import LoadOptions
+from .comparison import Comparison, unfitted_views
 from .cores import fetch_next
 from .jobs import Jobs, in_one_step
 from .models import fitted_steps, opened_on
@@ -42,6 +43,7 @@ class Workspace:
         self.comparison: Comparison | None = None
         self.jobs = Jobs()
         self.jobs.changed.connect(lambda: self.announce("jobs"))
+        self.jobs.progressed.connect(lambda: self.announce("progress"))
         self.jobs.failed.connect(lambda message: self.update(error=message, notice=""))
         self._tools: dict[Any, Any] = {}
 
@@ -89,7 +91,7 @@ class Workspace:
         if self.comparison:
             return Scene(self.comparison.views)
         if state.cohort is not None:
-            return Scene((View.of("Original", state.cohort.__getitem__),))
+            return Scene(unfitted_views(state.cohort, state.refitting))
         model = state.model
         return Scene((View.of("Mean", lambda _: model.mean),) if model else ())
 
@@ -115,8 +117,8 @@ class Workspace:
 
     def load(self, source: Any, *, then_fit: bool = False, **options: Any) -> None:
         """Load new scans. What is loaded now stays until they are ready."""
-        request = Request(source, like=self.state.opened)
-        request = replace(request, options=replace(request.options, **options))
+        usual = source.options if isinstance(source, Sample) else LoadOptions()
+        request = Request(source, replace(usual, **options), like=self.state.opened)
         self._load(request, (then_fit or isinstance(source, Sample)) and not request.like)
 
     def reload(self, **options: Any) -> None:
@@ -173,12 +175,13 @@ class Workspace:
         else:
             fields |= {"subject": 0, "held_out": frozenset()}
         if old.shape != cohort.shape:
-            fields["ranks"] = paper_ranks(cohort.shape, cohort.spacing)[0]
+            fields["ranks"] = first_ranks(cohort.shape, cohort.spacing)
             fields["point"] = tuple(length // 2 for length in cohort.shape)
         if loaded.request.like and not then_fit:
             fields |= opened_on(loaded.request.like, cohort)
         self.jobs.drop(FIT)
-        self.show(request=loaded.request, loaded=loaded, **fields)
+        refitting = then_fit and old.fitted is not None
+        self.show(request=loaded.request, loaded=loaded, refitting=refitting, **fields)
         if then_fit:
             self.fit()
 
@@ -191,10 +194,11 @@ class Workspace:
         loaded, names = state.loaded, state.held_out if held_out is None else held_out
 
         def deliver(result: tuple[Model, Fitted]) -> None:
-            self.show(model=result[0], opened=None, fitted=result[1], held_out=names)
+            model, fitted = result
+            self.show(model=model, opened=None, fitted=fitted, held_out=names, refitting=False)
 
         steps = fitted_steps(loaded.cohort, ranks or state.ranks, names, state.subject)
-        self.jobs.start(FIT, steps, deliver, "Fitting")
+        self.jobs.start(FIT, steps, deliver, "Fitting", partial(self.update, refitting=False))
         self.update(error="", notice="")
 
     def toggle_hold_out(self) -> None:

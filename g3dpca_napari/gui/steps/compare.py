@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from qtpy.QtCore import QTimer
+from qtpy.QtCore import Qt, QTimer
 
 from ...files import written_whole
 from ...workspace.jobs import in_one_step
@@ -11,8 +11,20 @@ from ...workspace.readout import readout
 from ...workspace.state import PLANES
 from .. import dialogs
 from ..panel import Panel
-from ..slice_plot import SlicePlot
-from ..widgets import STRETCH, button, column, enable, heading, line, reveal, row, tip, toggle
+from ..slice_plot import HEIGHT, SlicePlot
+from ..widgets import (
+    STRETCH,
+    button,
+    column,
+    enable,
+    heading,
+    label,
+    line,
+    reveal,
+    row,
+    tip,
+    toggle,
+)
 
 SETTLE_MS = 80  # the plot waits for a pause in a drag, so that the pictures need not wait for it
 SLIDING = frozenset({"ranks", "point", "subject"})
@@ -36,6 +48,11 @@ class CompareStep(Panel):
             "A small residual does not mean a healthy scan."
         )
         self.details = line()
+        self.details.tooltip = tip(
+            "The RMSE of the slice on screen, and that of all the scans that trained the model."
+        )
+        self.caption = label(wrap=True)
+        self.caption.native.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.hold_out = button(
             "Hold out",
             "The paper's test: fit again without this subject, and see how well it is "
@@ -62,6 +79,7 @@ class CompareStep(Panel):
             self.rmse,
             self.details,
             self.plot,
+            self.caption,
             self.buttons,
             spacing=2,
         )
@@ -75,7 +93,11 @@ class CompareStep(Panel):
         self._settle.start()
         if topics <= SLIDING:
             return
-        self.details.tooltip = tip(state.scene.caption if state.scene else DETAILS)
+        self.caption.value = words.caption
+        # The caption takes the room of the numbers, so that the tabs below hold still.
+        self.caption.native.setFixedHeight(self.details.native.sizeHint().height() + HEIGHT + 2)
+        for widget in (self.details, self.plot, self.caption):
+            reveal(widget, bool(words.caption) == (widget is self.caption))
         away = state.scene or state.staged or state.covered
         reveal(self.back, away)
         reveal(self.hold_out, not away)
@@ -109,6 +131,3 @@ class CompareStep(Panel):
                     imsave(stream, pixels, format="png")
 
             self.workspace.save(path, in_one_step(write, "Saving the picture"))
-
-
-DETAILS = "The RMSE of the slice on screen, and that of all the scans that trained the model."

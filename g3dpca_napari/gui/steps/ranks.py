@@ -12,11 +12,11 @@ from ...workspace.state import AXIS_NAMES
 from ..panel import Panel
 from ..widgets import button, column, enable, heading, label, line, put, reveal, row, slider, tip
 
-NAME_WIDTH, LIMIT_WIDTH, BOX_WIDTH = 70, 36, 34
+NAME_WIDTH, LIMIT_WIDTH, BOX_WIDTH = 94, 44, 36
 
 
 class RanksStep(Panel):
-    topics = frozenset({"loaded", "model", "fitted", "ranks", "table", "jobs"})
+    topics = frozenset({"loaded", "model", "fitted", "ranks", "table", "jobs", "progress"})
 
     def build(self) -> Any:
         self.count = line()
@@ -41,12 +41,11 @@ class RanksStep(Panel):
         self.names = [label(name) for name in (*AXIS_NAMES, "Best for size")]
         self.limits = [label() for _ in self.sliders]
         for name in self.names:
-            name.native.setMinimumWidth(
-                name.native.fontMetrics().horizontalAdvance("Best for size") + 6
-            )
+            name.native.setFixedWidth(NAME_WIDTH)
         for control, limit in zip(self.sliders, self.limits, strict=True):
-            limit.native.setMinimumWidth(LIMIT_WIDTH)
-            control.native.findChild(QAbstractSpinBox).setMinimumWidth(BOX_WIDTH)
+            limit.native.setFixedWidth(LIMIT_WIDTH)
+            box = control.native.findChild(QAbstractSpinBox)
+            box.setStyleSheet(f"min-width: {BOX_WIDTH}px; max-width: {BOX_WIDTH}px; padding: 0 2px")
         self.fit = button("Fit", "Learn the model at these ranks.", self.workspace.fit, name="fit")
         self.fit.native.setStyleSheet("font-weight: bold; min-width: 64px")
         self.progress = QProgressBar()
@@ -55,7 +54,6 @@ class RanksStep(Panel):
         self.cancel = button(
             "Cancel", "Stop this work. What is loaded stays.", self.workspace.jobs.cancel
         )
-        self.workspace.jobs.progressed.connect(self.show_progress)
         rows = zip(self.names, self.sliders, self.limits, strict=False)
         fitting = row(self.fit, self.hint, self.progress, self.cancel, grow=self.hint)
         fitting.native.layout().setStretchFactor(self.progress, 1)
@@ -68,6 +66,9 @@ class RanksStep(Panel):
         )
 
     def refresh(self, topics: frozenset[str]) -> None:
+        if topics == {"progress"}:
+            self._show_progress()
+            return
         state, path = self.state, self._path
         self.count.value = core_size(state)
         for control, rank, length in zip(
@@ -88,9 +89,9 @@ class RanksStep(Panel):
             self.names[axis].value = f"Axis {'xyz'[axis]}" if unknown else AXIS_NAMES[axis]
         enable(self.size, path)
         enable(self.fit, self.workspace.can_fit)
-        self.show_progress()
+        self._show_progress()
 
-    def show_progress(self) -> None:
+    def _show_progress(self) -> None:
         progress = self.workspace.jobs.progress
         reveal(self.hint, not progress)
         reveal(self.progress, progress)

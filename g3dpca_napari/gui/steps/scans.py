@@ -115,7 +115,7 @@ class ScansStep(Panel):
             self.workspace.load(files)
 
     def _layers(self) -> None:
-        if scans := scans_in(self.attachment.canvas.own_layers()):
+        if scans := scans_in(self.attachment.canvas.users_layers()):
             self.workspace.load(scans)
         else:
             self.workspace.update(error="No 3-D image layer is open. Drop scans on napari first.")

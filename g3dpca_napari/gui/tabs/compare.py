@@ -64,8 +64,8 @@ class CompareTab(Panel):
         return column(
             row(self.run, self.report, self.baseline, grow=self.baseline),
             self.rivalry,
-            self.pages.body,
             self.invitation,
+            self.pages.body,
             self.legend,
             grow=self.pages.body,
             spacing=2,
@@ -109,7 +109,7 @@ class CompareTab(Panel):
         """A dot a subject and a line through the means. Coefficients are on a log scale, with 0."""
         logarithmic = x == "coefficients"
         place = (lambda v: np.log10(np.maximum(v, 0.1))) if logarithmic else np.asarray
-        for method, rows in table.groupby("method", sort=False):
+        for method, rows in reversed(list(table.groupby("method", sort=False))):
             colour, means = method_colour(method), rows.groupby(x)["rmse"].mean()
             dots = pg.ScatterPlotItem(
                 place(rows[x].to_numpy(float)),
@@ -125,7 +125,7 @@ class CompareTab(Panel):
             plot.addItem(dots)
         powers = range(int(np.log10(table[x].max())) + 2)
         values = [0, *(10**power for power in powers)] if logarithmic else table[x].unique()
-        plot.getAxis("bottom").setTicks([[(float(place(v)), f"{v:,}") for v in values]])
+        plot.getAxis("bottom").setTicks([[(float(place(v)), _short(v)) for v in values]])
         plot.setYRange(0, table["rmse"].max())
         plot.name_axes(title, "RMSE")
         self.legend.list({method: method_colour(method) for method in table["method"].unique()})
@@ -156,3 +156,8 @@ class CompareTab(Panel):
             files = path.with_name(f"{path.stem}-files") if with_files else None
             if not (files and files.exists()) or dialogs.confirm(parent, f"Replace {files.name}?"):
                 self.experiment.write_report(path, files)
+
+
+def _short(count: int) -> str:
+    thousands = (len(str(count)) - 1) // 3
+    return f"{count // 1000**thousands}{['', 'k', 'M', 'G'][thousands]}"

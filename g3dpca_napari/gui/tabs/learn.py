@@ -46,7 +46,8 @@ class LearnTab(Panel):
     topics = frozenset({"loaded", "fitted", "ranks", "jobs", Tour.topic, Lesson.topic})
 
     def build(self) -> Any:
-        self.tour, self.lesson, self.parts = map(self.workspace.tool, (Tour, Lesson, Parts))
+        tool = self.workspace.tool
+        self.tour, self.lesson, self.parts = tool(Tour), tool(Lesson), tool(Parts)
         self.pages = Pages(
             {
                 "Tour": ("A guided lesson for a class.", self._tour()),
@@ -59,10 +60,10 @@ class LearnTab(Panel):
 
     def _tour(self) -> Any:
         tour = self.tour
-        self.stop_title = label(wrap=True, style="font-size: 15px; font-weight: bold")
-        self.stop_text = label(wrap=True, style="font-size: 14px")
+        self.stop_title = label(wrap=True, style="font-size: 18px; font-weight: bold")
+        self.stop_text = label(wrap=True, style="font-size: 16px")
         self.question = label(
-            wrap=True, style="font-size: 14px; font-weight: bold; font-style: italic"
+            wrap=True, style="font-size: 16px; font-weight: bold; font-style: italic"
         )
         self.start = button("Start the tour", "Begin the guided lesson.", tour.start)
         self.back = button("‹ Back", "The previous step.", partial(tour.move, -1))
@@ -81,7 +82,7 @@ class LearnTab(Panel):
         self.reset = button("Reset", "Go back to before the first step.", self._reset)
         self.random = checkbox(
             "Random start",
-            "The paper's start is so good that little moves. From random bases you see it converge.",
+            "The paper's start is so good that little moves. From random bases, it converges.",
             self._reset,
         )
         self.sentence = label(wrap=True)
@@ -96,6 +97,7 @@ class LearnTab(Panel):
         self.numbers = [QSpinBox(minimum=1, keyboardTracking=False) for _ in "UVW"]
         for box, factor in zip(self.numbers, "UVW", strict=True):
             box.setToolTip(tip(f"Which column of {factor} the basis volume uses."))
+            box.setStyleSheet("min-width: 40px")
             box.valueChanged.connect(self._basis_volume)
         self.shows = column(
             row(
@@ -149,7 +151,7 @@ class LearnTab(Panel):
         self.costs.clear()
         self.costs.getPlotItem().setVisible(lesson.position >= 0)
         if lesson.position >= 0:
-            names = ["mean", "start", *(step.title[-1] for step in lesson.steps[2:])]
+            names = ["mean", "", *(step.title[-1] for step in lesson.steps[2:])]
             self.costs.curve(range(len(lesson.curve)), lesson.curve, DISTINCT[0])
             self.costs.getAxis("bottom").setTicks([list(enumerate(names))])
             self.costs.setRange(

@@ -69,10 +69,10 @@ class ScansTab(Panel):
 
     def _grid(self) -> Any:
         self.notes, self.estimate = label(wrap=True), label(wrap=True)
-        self.spacing = _millimetres("Resample to cubic voxels of this size.", "template's")
+        self.spacing = _millimetres("Resample to cubic voxels of this size.", "as the template")
         self.spacing.valueChanged.connect(lambda _: self._estimate())
         self.voxel_size = [_millimetres("A voxel's size in files that state none.") for _ in "xyz"]
-        self.unstated = row(label("Voxels in the files"), *self.voxel_size)
+        self.unstated = row(label("In the files"), *self.voxel_size)
         self.reload = button("Load", "Load the scans again on this grid.", self._reload)
         clear = button(
             "Clear the cache",
@@ -80,11 +80,12 @@ class ScansTab(Panel):
             self._clear_cache,
         )
         return column(
-            row(label("Voxel size"), self.spacing, self.reload, clear, grow=self.spacing),
+            row(label("Voxel size"), self.spacing, self.reload, grow=self.spacing),
             self.unstated,
             self.estimate,
             self.notes,
             STRETCH,
+            clear,
         )
 
     def _region(self) -> Any:
@@ -152,7 +153,8 @@ class ScansTab(Panel):
     def _advice(self) -> str:
         if (cohort := self.state.cohort) is None:
             return EMPTY
-        return " ".join(cohort.notes[2:])  # the first two are the ticks of step 1
+        _, _, grid, *warnings = cohort.notes
+        return " ".join([grid, *warnings] if "cut from" in grid else warnings)
 
     @property
     def _better_template(self) -> str | None:
@@ -209,4 +211,5 @@ def _millimetres(tooltip: str, zero: str = "") -> QDoubleSpinBox:
     box.setMinimum(0 if zero else 0.001)
     box.setValue(0 if zero else 1)
     box.setToolTip(tip(tooltip))
+    box.setStyleSheet("min-width: 40px")
     return box

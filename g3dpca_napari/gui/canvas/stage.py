@@ -49,7 +49,7 @@ class Stage:
         self._settings, self._hidden = [], []
 
     def mark_sides(self, letters: str) -> None:
-        """Write a letter at each side of every panel, or none."""
+        """Write a letter at each side of the canvas, or none."""
         overlays = self._viewer.canvas.overlays
         if tuple(self._viewer.scene.camera.orientation2d)[1] != RADIOLOGICAL[1]:
             letters = letters[::-1]
@@ -58,7 +58,5 @@ class Stage:
             if name in overlays:
                 overlays[name].update({"text": letter, "visible": bool(letter)})
             elif letter:
-                overlays[name] = TextOverlay(
-                    text=letter, position=f"middle_{side}", gridded=True, box=False, visible=True,
-                    color="#f0c040",
-                )  # fmt: skip
+                look = {"position": f"middle_{side}", "box_color": "#000000b0", "color": "#f0c040"}
+                overlays[name] = TextOverlay(text=letter, font_size=10, visible=True, **look)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..workspace.scene import View
+from ...workspace.scene import View
 
 
 class ViewArray:
@@ -33,7 +33,7 @@ class ViewArray:
         key = key if isinstance(key, tuple) else (key,)
         if len(key) > 4 or not all(isinstance(each, int | np.integer | slice) for each in key):
             return self[:][key]
-        first, *within = (*key, *[slice(None)] * (4 - len(key)))
+        first, *within = list(key) + [slice(None)] * (4 - len(key))
         subjects = range(len(self))[first]
         if isinstance(subjects, int):
             return self._part(subjects, within)

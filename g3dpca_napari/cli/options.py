@@ -1,0 +1,80 @@
+"""The options of `load_cohort`, declared once for every subcommand that loads scans."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..errors import InputError
+
+Command = Callable[..., None]
+
+
+def _option(kind: Any, default: Any, text: str, *flag: str, **settings: Any) -> tuple[Any, Any]:
+    return Annotated[kind, typer.Option(*flag, help=text, **settings)], default
+
+
+LOADING = {
+    "align": _option(
+        str, "auto", "Register the scans, or trust their headers.", metavar="auto|similarity|none"
+    ),
+    "normalize": _option(
+        str, "auto", "Scale intensities, or keep them.", metavar="auto|robust|none"
+    ),
+    "template": _option(str | None, None, "The scan to register to: a name or a path."),
+    "shape": _option(
+        tuple[int, int, int] | None, None, "A grid of this many voxels.", metavar="X Y Z"
+    ),
+    "spacing": _option(
+        str | None, None, "The grid's voxel size in mm: 2, or 1.25,1.25,4.", metavar="MM"
+    ),
+    "region": _option(Path | None, None, "A mask on the template, to align on and cut to."),
+    "kind": _option(str | None, None, "The contrast to take, such as T1w."),
+    "index": _option(int | None, None, "Which volume to take from 4-D files, from 0."),
+    "voxel_size": _option(
+        str | None, None, "The voxel size in mm of files that state none.", metavar="MM"
+    ),
+    "exclude": _option(list[str] | None, None, "Leave this scan out. Repeatable.", metavar="NAME"),
+    "skip_bad": _option(bool, False, "Load the rest if some files cannot be read.", "--skip-bad"),
+    "keep_flagged": _option(
+        bool, False, "Keep blank, duplicate and badly aligned scans.", "--keep-flagged"
+    ),
+}
+
+
+def loading(*names: str) -> Callable[[Command], Command]:
+    """Give a command these options, by default all. It receives them as one dict, `options`."""
+    chosen = names or tuple(LOADING)
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(**arguments: Any) -> None:
+            options = {name: _parsed(name, arguments.pop(name)) for name in chosen}
+            command(options=options, **arguments)
+
+        own = inspect.signature(command).parameters.values()
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        parameters = [each.replace(kind=keyword) for each in own if each.name != "options"]
+        for name in chosen:
+            annotation, default = LOADING[name]
+            parameters.append(
+                inspect.Parameter(name, keyword, default=default, annotation=annotation)
+            )
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {each.name: each.annotation for each in parameters}
+        return run
+
+    return decorate
+
+
+def _parsed(name: str, value: Any) -> Any:
+    if name not in ("spacing", "voxel_size") or value is None:
+        return value
+    try:
+        return tuple(float(each) for each in value.replace("x", ",").split(","))
+    except ValueError:
+        option = name.replace("_", "-")
+        raise InputError(f"--{option} is {value!r}; write it as 2 or as 1.25,1.25,4.") from None

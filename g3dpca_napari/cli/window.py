@@ -1,0 +1,27 @@
+"""Opening the viewer from a terminal."""
+
+import os
+import sys
+from importlib.util import find_spec
+from typing import Any
+
+from ..errors import InputError
+from .options import LOADING
+
+BINDINGS = ("PyQt5", "PyQt6", "PySide6")
+
+
+def open_window(source: list[str] | None, options: dict[str, Any], fit: bool) -> None:
+    """With `fit` and no source, open the synthetic sample."""
+    if not any(map(find_spec, BINDINGS)):
+        raise InputError('The viewer needs Qt. Install it with: pip install "napari[pyqt6]"')
+    if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ):
+        raise InputError("The viewer needs a display. Without one, use fit, apply and report.")
+    import napari
+
+    from ..gui.launch import view
+    from ..workspace.sources import synthetic_sample
+
+    given = {name: value for name, value in options.items() if value != LOADING[name][1]}
+    view(synthetic_sample() if fit and source is None else source, fit=fit, **given)
+    napari.run()

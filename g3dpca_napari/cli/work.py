@@ -1,0 +1,91 @@
+"""What `fit`, `apply` and `report` do. None of it needs a display."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from ..core.ranks import best_ranks_steps, first_ranks
+from ..core.stack import as_stack
+from ..core.tensor import Ranks
+from ..errors import InputError
+from ..export.words import counted, figure
+from ..model.file import load_model
+from ..model.fitting import fit_steps
+from ..model.tables import times
+from ..parallel import map_in_threads
+from ..scans.cohort import Cohort
+from ..scans.loading import doubts_about, load_steps
+from ..scans.options import LoadOptions
+from .terminal import plain, say, with_progress
+
+
+def _load(
+    source: list[str], options: dict[str, Any], output: Path, mapper: Any = map_in_threads
+) -> Cohort:
+    chosen = LoadOptions(**options)
+    cohort = with_progress(load_steps(source, chosen, mapper))
+    if output.exists() and any(map(output.samefile, cohort.files)):
+        raise InputError(f"{output} is one of the scans. Choose another name for the output.")
+    for line in (" ".join(cohort.notes), *doubts_about(cohort, chosen)):
+        say(line)
+    return cohort
+
+
+def fit_and_save(
+    source: list[str],
+    options: dict[str, Any],
+    output: Path,
+    ranks: Ranks | None,
+    coefficients: int | None,
+    rmse: float | None,
+    scheduler: str | None,
+) -> None:
+    with ExitStack() as connections:
+        if scheduler is None:
+            stack = as_stack(cohort := _load(source, options, output))
+        else:
+            from .scheduler import connected
+
+            cluster = connections.enter_context(connected(scheduler))
+            stack = cluster.stack(cohort := _load(source, options, output, cluster.map))
+        if coefficients is not None or rmse is not None:
+            ranks = with_progress(best_ranks_steps(stack, coefficients, rmse))
+        ranks = ranks or first_ranks(cohort.shape, cohort.spacing)
+        model = with_progress(fit_steps(stack, ranks, cohort.preparation)).model
+    model.save(output)
+    error = f"{figure(model.rmse)} {cohort.unit}".strip()
+    size = f"ranks {times(model.ranks)}, {counted(model.coefficients, 'coefficient')} a scan"
+    print(plain(f"Saved {output}: {counted(len(cohort), 'scan')}, {size}, training RMSE {error}."))
+
+
+def apply_and_list(model: Path, source: list[str], output: Path, **options: Any) -> bool:
+    """Whether every scan could be processed."""
+    from ..model.apply import apply_steps
+
+    table = with_progress(apply_steps(load_model(model), source, output, **options))
+    for row in table.itertuples():
+        if row.error:
+            say(f"Error: {row.error}")
+        else:
+            print(
+                plain(
+                    f"{row.volume}: RMSE {figure(row.rmse)}. {row.flag and 'Flagged: '}{row.flag}"
+                )
+            )
+    return not any(table["error"])
+
+
+def write_report(
+    source: list[str],
+    options: dict[str, Any],
+    output: Path,
+    ranks: Ranks | None,
+    files: Path | None,
+) -> None:
+    from ..export.report import report_steps
+    from ..export.study import study_steps
+
+    say("The report contains pictures of scans and their names. Share it only as you would them.")
+    study = with_progress(study_steps(_load(source, options, output), ranks))
+    with_progress(report_steps(study, output, files))
+    print(plain(f"Saved {output}."))

@@ -1,0 +1,167 @@
+"""Shows the workspace's scene, and tells the workspace where the user moves."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from ...workspace.jobs import in_one_step
+from ...workspace.scene import Scene, Space
+from ...workspace.workspace import Workspace
+from .layer_set import LayerSet
+from .navigation import indices_at, read_sliders, set_sliders
+from .stage import AS_A_MATRIX, LETTERS, RADIOLOGICAL, Stage
+from .view_array import ViewArray
+
+DRAWN = frozenset(
+    {"loaded", "model", "fitted", "staged", "ranks", "baseline", "gram", "scene", "covered"}
+) | {"refitting"}
+MOVED = frozenset({"subject", "axis", "point"})
+PLACEHOLDER = "g3dpca placeholder"
+
+
+class Canvas:
+    def __init__(self, viewer: Any, workspace: Workspace) -> None:
+        self._viewer, self._workspace = viewer, workspace
+        self._stage, self._layers = Stage(viewer), LayerSet(viewer.layers)
+        self._scene = Scene(())
+        self._space: Space | None = None
+        self._ours = False  # whether the viewer's events are the echo of our own changes
+        workspace.changed.connect(self._heard, priority=2)
+        viewer.layers.events.inserted.connect(self._inserted)
+        viewer.layers.events.removed.connect(self._removed)
+        viewer.dims.events.point.connect(self._user_moved)
+        viewer.dims.events.order.connect(self._user_moved)
+        viewer.dims.events.ndisplay.connect(self._mark_sides)
+        viewer.scene.camera.events.orientation.connect(self._mark_sides)
+        viewer.mouse_drag_callbacks.append(self._dragged)
+        workspace.jobs.start("warm up", in_one_step(_warm_up), lambda _: None)
+
+    def users_layers(self) -> list[Any]:
+        return [layer for layer in self._viewer.layers if layer not in self._layers]
+
+    def fit_to_view(self) -> None:
+        shown = [layer for layer in self._layers if layer.visible]
+        if shown and self._stage.taken:
+            self._viewer.fit_to_view(layers=shown, margin=0.06)
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        before, self._ours = self._ours, True
+        try:
+            yield
+        finally:
+            self._ours = before
+
+    @property
+    def _sliced(self) -> Space | None:
+        """The space of the views, if any of our layers shows one."""
+        return self._space if self._layers and self._scene.views else None
+
+    # From the workspace to the viewer
+
+    def _heard(self, topics: frozenset[str]) -> None:
+        with self._changing():
+            if topics & DRAWN and not self._workspace.state.covered:
+                self._draw()
+            if topics & (MOVED | DRAWN - {"ranks"}):
+                self._move()
+
+    def _draw(self) -> None:
+        scene, space, viewer = self._workspace.scene, self._workspace.space, self._viewer
+        if space and scene.subject is not None:
+            space = space.of_one(scene.subject)
+        self._scene, self._space = scene, space
+        if space and self._stage.taken and scene.views and self._layers.holds(scene.views, space):
+            self._layers.repaint(scene.views, space)
+        elif space and scene.picture is not None:
+            self._stage.take(self.users_layers())
+            self._layers.show_picture(scene.picture)
+            viewer.dims.ndisplay = 2
+            flat = replace(space, shape=(*scene.picture.shape[1::-1], 1), spacing=(1, 1, 1))
+            set_sliders(viewer.dims, flat.of_one(""), 0, (0, 0, 0), 2)
+            self._frame(AS_A_MATRIX)
+        elif space:
+            self._stage.take(self.users_layers())
+            self._layers.arrange(scene.views, space)
+            self._move()
+            self._frame(RADIOLOGICAL if space.oriented else AS_A_MATRIX)
+        else:
+            self._layers.arrange((), None)
+            self._stage.give_back()
+        if self._stage.taken and viewer.scene.camera.mouse_pan != (scene.drag is None):
+            viewer.scene.camera.mouse_pan = scene.drag is None
+
+    def _frame(self, orientation: tuple[str, str]) -> None:
+        self._viewer.scene.camera.orientation2d = orientation
+        self._mark_sides()
+        self.fit_to_view()
+
+    def _move(self) -> None:
+        state, space = self._workspace.state, self._sliced
+        if space and self._stage.taken:
+            subject = state.subject if self._scene.subject is None else 0
+            if set_sliders(self._viewer.dims, space, subject, state.point, state.axis):
+                self._mark_sides()
+                self.fit_to_view()
+
+    def _mark_sides(self) -> None:
+        space, flat = self._sliced, self._viewer.dims.ndisplay == 2
+        marked = space and space.oriented and flat and self._stage.taken
+        self._stage.mark_sides(LETTERS[self._workspace.state.axis] if marked else "")
+
+    # From the viewer to the workspace
+
+    def _user_moved(self) -> None:
+        dims, state, space = self._viewer.dims, self._workspace.state, self._sliced
+        if self._ours or space is None or dims.ndim < 4:
+            return
+        subject, point, axis = read_sliders(dims, space)
+        self._workspace.update(
+            subject=subject if self._scene.subject is None else state.subject,
+            point=point,
+            axis=state.axis if axis is None else axis,
+        )
+        if axis is None or dims.order[-2] > dims.order[-1]:
+            self._heard(MOVED)  # a transposed plane would make the side letters untrue
+        if axis != state.axis:
+            self._mark_sides()
+
+    def _inserted(self, event: Any) -> None:
+        """Step aside for a layer that the user opens, unless it is a duplicate of ours."""
+        passing = isinstance(event.value.data, ViewArray) or PLACEHOLDER in event.value.metadata
+        if not self._ours and not passing and self._stage.taken:
+            self._step_aside()
+
+    def _removed(self, event: Any) -> None:
+        if self._ours:
+            return
+        self._layers.forget(event.value)
+        if self._stage.taken and not self._layers:
+            self._step_aside()
+        else:
+            self._heard(MOVED)
+
+    def _step_aside(self) -> None:
+        with self._changing():
+            self._layers.hide()
+            self._stage.give_back()
+        self._workspace.update(covered=True, wide=False)
+
+    def _dragged(self, _: Any, event: Any) -> Iterator[None]:
+        drag, space = self._scene.drag, self._sliced
+        if drag is None or space is None or not self._stage.taken:
+            return
+        start = tuple(indices_at(event.position, space)[:0:-1])
+        yield
+        while event.type == "mouse_move":
+            drag(start, tuple(indices_at(event.position, space)[:0:-1]))
+            yield
+
+
+def _warm_up() -> None:
+    """napari loads these for its first layer, which would stall the window for a second."""
+    import pint
+    import scipy.spatial.transform  # noqa: F401
+
+    pint.get_application_registry().parse_expression("mm")

@@ -1,0 +1,154 @@
+"""Our layers in the viewer. Making one takes napari a long time, so they are used again."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from napari.layers import Image
+from napari.utils import Colormap
+
+from ...export.palette import DIFFERENCE
+from ...workspace.scene import Space, View
+from .view_array import ViewArray
+
+DIFFERENCE_MAP = Colormap(list(DIFFERENCE), name="g3dpca difference")
+PICTURE = "Figure"
+UNITS = ("pixel", "mm", "mm", "mm")
+
+
+def scale_of(space: Space) -> tuple[float, ...]:
+    return (1, *space.spacing[::-1])
+
+
+class LayerSet:
+    def __init__(self, layers: Any) -> None:
+        self._list = layers
+        self._by_view: dict[str, Any] = {}  # the user may rename a layer, so not by its name
+        self._picture: Any = None
+        self._space: Space | None = None
+
+    def __iter__(self) -> Any:
+        return iter([*self._by_view.values(), *filter(None, [self._picture])])
+
+    def __bool__(self) -> bool:
+        return bool(self._by_view or self._picture)
+
+    def forget(self, layer: Any) -> None:
+        self._by_view = {name: each for name, each in self._by_view.items() if each is not layer}
+        self._picture = None if layer is self._picture else self._picture
+
+    def holds(self, views: Sequence[View], space: Space) -> bool:
+        """Whether showing these needs only new pixels."""
+        same_grid = self._space is not None and self._space.geometry == space.geometry
+        return same_grid and not self._picture and [*self._by_view] == [each.name for each in views]
+
+    def repaint(self, views: Sequence[View], space: Space) -> None:
+        for view in views:
+            self._reuse(self._by_view[view.name], view, space, thumbnail=False)
+        self._space = space
+
+    def arrange(self, views: Sequence[View], space: Space | None) -> None:
+        """Have one layer a view, in their order."""
+        names = {view.name for view in views}
+        spare = [layer for name, layer in self._by_view.items() if name not in names]
+        old, self._by_view = self._by_view, {}
+        with self._list.batched_update():
+            for view in views:
+                assert space is not None
+                like = [each for each in spare if each.data.view.difference == view.difference]
+                if layer := old.get(view.name):
+                    self._reuse(layer, view, space)
+                elif like:
+                    spare.remove(layer := like[0])
+                    self._reuse(layer, view, space)
+                    layer.name = view.name
+                else:
+                    before = [self._list.index(each) + 1 for each in self._by_view.values()]
+                    self._add(
+                        layer := _new_layer(view, space), max(before, default=len(self._list))
+                    )
+                self._by_view[view.name] = layer
+            for layer in filter(None, [*spare, self._picture]):
+                self._list.remove(layer)
+            self._picture, self._space = None, space
+            self._put_in_order()
+            for layer in self:
+                if not layer.visible:
+                    layer.visible = True
+        if views:
+            self._select(self._by_view[views[0].name])
+
+    def show_picture(self, pixels: np.ndarray) -> None:
+        """Show a drawn figure. The other layers wait behind it, hidden."""
+        pixels = pixels[None, None]
+        with self._list.batched_update():
+            if self._picture:
+                self._picture.data, self._picture.visible = pixels, True
+            else:
+                options = {"rgb": True, "interpolation2d": "linear", "units": UNITS}
+                self._picture = _titled(Image(pixels, name=PICTURE, **options))
+                self._add(self._picture, len(self._list))
+            for layer in self._by_view.values():
+                layer.visible = False
+
+    def hide(self) -> None:
+        with self._list.batched_update():
+            for layer in self:
+                layer.visible = False
+
+    def _reuse(self, layer: Any, view: View, space: Space, thumbnail: bool = True) -> None:
+        assert self._space is not None
+        old = layer.data.view
+        if space.geometry != self._space.geometry:
+            layer.data = ViewArray(view, len(space.names), space.shape)
+            layer.scale = scale_of(space)
+        elif view != old:
+            layer.data.view = view
+            layer.refresh(thumbnail=thumbnail, extent=False, highlight=False)
+        if _limits(view, space) != _limits(old, self._space):
+            layer.contrast_limits_range = layer.contrast_limits = _limits(view, space)
+
+    def _add(self, layer: Any, place: int) -> None:
+        self._list.selection.clear()  # two layers selected even for an instant make napari slow
+        self._list.insert(place, layer)
+
+    def _select(self, layer: Any) -> None:
+        if self._list.selection.active is not layer:
+            self._list.selection.clear()
+            self._list.selection.active = layer
+
+    def _put_in_order(self) -> None:
+        places = [self._list.index(layer) for layer in self]
+        if places != sorted(places):
+            self._list.selection.clear()
+            for layer in self:
+                self._list.move(self._list.index(layer), len(self._list))
+
+
+def _limits(view: View, space: Space) -> tuple[float, float]:
+    return view.limits or (space.contrast.difference if view.difference else space.contrast.scan)
+
+
+def _new_layer(view: View, space: Space) -> Any:
+    layer = Image(
+        ViewArray(view, len(space.names), space.shape),
+        name=view.name,
+        scale=scale_of(space),
+        units=UNITS,
+        contrast_limits=_limits(view, space),
+        colormap=DIFFERENCE_MAP if view.difference else "gray",
+        rgb=False,
+        multiscale=False,
+        projection_mode="none",
+    )
+    if view.difference:
+        layer.colorbar.update(
+            {"visible": True, "size": (10, 80), "font_size": 8, "position": "bottom_right"}
+        )
+    return _titled(layer)
+
+
+def _titled(layer: Any) -> Any:
+    """Every layer needs this: Mesa's software renderer can crash once a grid has lost all text."""
+    layer.name_overlay.update({"visible": True, "position": "top_center", "font_size": 11})
+    return layer
