@@ -14,7 +14,7 @@ from .registration import Effort, best_shift, refine
 from .sketch import Sketch, voxel_for
 
 COARSE_VOXELS = 30_000
-SEARCH_VOXELS = 5_000
+SEARCH_VOXELS = 3_000
 SIZE_RANGE = (0.5, 2.0)  # a registration that ends outside it has run away
 CLEARLY_BETTER = 0.15  # in merit: what another start must gain over the usual one
 TURNS = (35, -35, 90, -90, 180)  # degrees about each axis, for a second attempt
@@ -26,7 +26,7 @@ SAMPLING_NOISE = 0.03  # in merit
 
 GLANCE = Effort(samples=1_500, iterations=30, steps=(0.7, 0.05))
 SETTLE = Effort(samples=4_000, iterations=60, steps=(1.0, 0.04))
-POLISH = Effort(samples=9_000, iterations=12)
+POLISH = Effort(samples=7_500, iterations=11)
 
 
 class Standing(Enum):
