@@ -12,6 +12,7 @@ from .preparation import Preparation
 
 NO_MATCH = 0.2  # noise reaches about this much once it is registered
 SHORT = 0.7  # of the typical scan's coverage or length
+ODD_SIZE = 0.62  # a scan that shows something else tends to shrink or grow to fit
 SLAB = 0.6  # of the typical length, for a scan that also misses a real part
 SLIVER = 0.15  # of the anatomy: too little to cut the grid to, however usual it is
 FEW = 4  # fewer matches than this give no measure of their spread
@@ -77,11 +78,21 @@ def beside_model(placed: Mapping[str, Placed], preparation: Preparation) -> dict
     if not preparation.registered:
         return short
     usual = [preparation.typical_match]
-    return short | {
-        name: _poor(each.placement.match, usual)
-        for name, each in placed.items()
-        if is_far_below(each.placement.match, usual, settled=True)
+    sizes = {name: each.placement.size for name, each in placed.items()}
+    odd_sizes = {
+        name: f"Its alignment may have failed: it seems {size:.2f} times the model's size."
+        for name, size in sizes.items()
+        if not ODD_SIZE < size < 1 / ODD_SIZE
     }
+    return (
+        odd_sizes
+        | short
+        | {
+            name: _poor(each.placement.match, usual)
+            for name, each in placed.items()
+            if is_far_below(each.placement.match, usual, settled=True)
+        }
+    )
 
 
 def short_scans(placed: Mapping[str, Placed], typical: float | None = None) -> dict[str, str]:

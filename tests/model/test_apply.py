@@ -87,6 +87,11 @@ def test_a_failed_alignment_and_a_large_error_are_flagged(model, new, tmp_path, 
         g3d.apply(model, [new], tmp_path / "failed")
 
 
+def test_a_scan_that_only_fits_at_a_far_other_size_is_flagged(model, tmp_path):
+    with pytest.warns(UserWarning, match="times the model's size"):
+        g3d.apply(model, [head("small", move(size=0.58), seed=8, spacing=3)], tmp_path)
+
+
 def test_results_are_on_the_scan_s_grid_in_its_stored_order_and_units(model, new, tmp_path):
     [path] = save([new], tmp_path / "raw", "PSR")
     [row] = g3d.apply(model, path, tmp_path / "out").itertuples()
