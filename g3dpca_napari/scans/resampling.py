@@ -13,7 +13,6 @@ from .itk import array_of, image_of, single_threaded
 # skipped, and keep short the copies during which SimpleITK holds the interpreter's lock.
 TILE = 72
 COARSER = 1.15  # below this ratio of voxel sizes, linear interpolation smooths enough
-FWHM_IN_SIGMAS = 2.355
 KERNEL_IN_SIGMAS = 3.0
 
 
@@ -94,8 +93,11 @@ def _coarseness(source: Grid, target: Grid, transform: np.ndarray) -> np.ndarray
 
 
 def _smoothing(ratio: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """The Gaussian, in voxels, that widens a voxel by `ratio`."""
-    sigma = np.sqrt(np.where(ratio > COARSER, ratio**2 - 1, 0)) / FWHM_IN_SIGMAS
+    """The Gaussian, in voxels, against aliasing on a grid `ratio` times coarser.
+
+    It is scikit-image's rule. Any more would blur away detail, and so flatter the RMSE.
+    """
+    sigma = np.where(ratio > COARSER, (ratio - 1) / 2, 0)
     return np.minimum(sigma, shape)
 
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from nibabel.processing import resample_from_to
 from preparing.phantoms import centred, move, points_of
-from scipy.ndimage import gaussian_filter
+from skimage.transform import resize
 
 from g3dpca_napari.scans import resampling
 from g3dpca_napari.scans.grid import Grid
@@ -42,8 +42,7 @@ def test_a_coarser_grid_is_smoothed_first_and_only_along_its_coarser_axes(monkey
     data = np.random.default_rng(0).random((20, 20, 45), dtype=np.float32)
     source = Grid(data.shape, np.eye(4))
     coarse = resample(data, source, source.respaced((1, 1, 3)))
-    sigma = np.sqrt(3**2 - 1) / np.sqrt(8 * np.log(2))
-    expected = gaussian_filter(data, (0, 0, sigma), mode="nearest")[:, :, 1::3]
+    expected = resize(data, (20, 20, 15), order=1, mode="edge", anti_aliasing=True)
     np.testing.assert_allclose(coarse, expected, atol=1e-3)
 
 
