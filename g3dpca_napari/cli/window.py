@@ -1,5 +1,6 @@
 """Opening the viewer from a terminal."""
 
+import gc
 import os
 import sys
 from importlib.util import find_spec
@@ -24,4 +25,5 @@ def open_window(source: list[str] | None, options: dict[str, Any], fit: bool) ->
 
     given = {name: value for name, value in options.items() if value != LOADING[name][1]}
     view(synthetic_sample() if fit and source is None else source, fit=fit, **given)
+    gc.freeze()  # napari collects garbage whenever a layer goes, and need not walk all of itself
     napari.run()

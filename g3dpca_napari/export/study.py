@@ -27,7 +27,11 @@ class Study:
 def rank_sets_for(cohort: "Cohort", ranks: Sequence[int] | None) -> list[Ranks]:
     """The user's ranks and the paper's three sizes."""
     own = first_ranks(cohort.shape, cohort.spacing) if ranks is None else ranks
-    return list(dict.fromkeys([checked_ranks(own, cohort.shape), *paper_ranks(cohort.shape, cohort.spacing)]))
+    return list(
+        dict.fromkeys(
+            [checked_ranks(own, cohort.shape), *paper_ranks(cohort.shape, cohort.spacing)]
+        )
+    )
 
 
 def study_steps(cohort: "Cohort", ranks: Sequence[int] | None) -> Steps[Study]:

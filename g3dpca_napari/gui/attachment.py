@@ -26,7 +26,6 @@ class Attachment(QObject):
         self.workspace.changed.connect(self._heard)
         self.window.installEventFilter(self)
         self.window.destroyed.connect(self._detach)
-        QApplication.instance().aboutToQuit.connect(self._detach)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         # A close by the user may yet be refused in a dialog; `destroyed` follows if it is not.

@@ -34,14 +34,15 @@ class Runner(QObject):
 def _callbacks(jobs: Jobs, job: Job) -> Iterator[Callable[[], None]]:
     """Run the steps, yielding what the window's thread should do about them.
 
-    Errors are yielded too, since a worker swallows a RuntimeError without a signal.
+    Errors are yielded too, since a worker swallows a RuntimeError without a signal. Even silent
+    jobs yield, because that is when napari can stop them.
     """
     reported = 0.0
     try:
         with closing(job.steps):
             while not job.dropped:
                 progress = next(job.steps)
-                if job.progress and time.monotonic() - reported > REPORT_SECONDS:
+                if time.monotonic() - reported > REPORT_SECONDS:
                     reported = time.monotonic()
                     yield partial(jobs.report, job, progress)
     except StopIteration as stop:

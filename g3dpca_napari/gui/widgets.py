@@ -79,13 +79,13 @@ def checkbox(text: str, tooltip: str, action: Callable[[bool], object]) -> Check
 
 
 def slider(tooltip: str, action: Callable[[], object], kind: type = Slider, **options: Any) -> Any:
-    widget = kind(tooltip=tip(tooltip), **options)
+    widget = kind(**options)
     widget.changed.connect(lambda: action())
     for part in (
         *widget.native.findChildren(QSlider),
         *widget.native.findChildren(QAbstractSpinBox),
     ):
-        part.setAccessibleName(tooltip)
+        part.setToolTip(tip(tooltip))
     widget.native.findChild(QAbstractSpinBox).setKeyboardTracking(False)
     return widget
 

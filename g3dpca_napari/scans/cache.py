@@ -77,10 +77,12 @@ def cache_size() -> int:
     return sum(_size(entry) for entry in _entries() if _is_whole(entry) or not _is_in_use(entry))
 
 
-def clear_cache() -> None:
-    """Delete all prepared volumes. Those of a cohort that is open go when it is closed."""
+def clear_cache() -> int:
+    """Delete all prepared volumes and return their bytes. An open cohort's go when it is closed."""
+    size = cache_size()
     for entry in _entries():
         _evict(entry)
+    return size
 
 
 def find(key: str) -> tuple[Lease, bytes] | None:

@@ -95,9 +95,10 @@ def _coarseness(source: Grid, target: Grid, transform: np.ndarray) -> np.ndarray
 def _smoothing(ratio: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """The Gaussian, in voxels, against aliasing on a grid `ratio` times coarser.
 
-    It is scikit-image's rule. Any more would blur away detail, and so flatter the RMSE.
+    With linear interpolation, it blurs about as much as an average over the new voxel would. Any
+    more would take away detail, and so flatter the RMSE.
     """
-    sigma = np.where(ratio > COARSER, (ratio - 1) / 2, 0)
+    sigma = np.where(ratio > COARSER, 0.4 * (ratio - 1), 0)
     return np.minimum(sigma, shape)
 
 

@@ -1,6 +1,7 @@
 """Looking at a scan over the template, and drawing the region to model on it."""
 
 from math import prod
+from typing import Any
 
 import numpy as np
 
@@ -77,8 +78,12 @@ class Inspection(Tool):
     def use_box(self) -> None:
         if self.box and (cohort := self.workspace.state.cohort) is not None:
             corners = cohort.affine[:3] @ [*self.box, (1, 1)]
-            region = corners.T.round(3).tolist()
-            self.workspace.reload(region=region)
+            self.use_region(corners.T.round(3).tolist())
+
+    def use_region(self, region: Any) -> None:
+        """A region lies on one template, so that is named with it."""
+        if (cohort := self.workspace.state.cohort) is not None:
+            self.workspace.reload(region=region, template=cohort.template)
 
     def grid_estimate(self, spacing: float | None) -> tuple[tuple[int, ...], int] | None:
         """The shape and bytes of the cohort at this spacing, from what is known before loading."""

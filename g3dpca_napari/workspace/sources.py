@@ -111,6 +111,8 @@ def with_tick(loaded: Loaded, name: str, included: bool) -> Loaded:
         exclude=available - names - set(cohort.flagged),
         keep_flagged=names & set(cohort.flagged),
     )
+    if cohort.template in options.exclude and options.template is None:
+        options = replace(options, template=cohort.template)  # or a reload would choose another
     return Loaded(
         replace(loaded.request, options=options), cohort.including(names), loaded.contrast
     )

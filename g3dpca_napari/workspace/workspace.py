@@ -131,7 +131,9 @@ class Workspace:
         """Another kind has other scans, so choices that name scans are forgotten."""
         if request := self.state.request:
             self.update(request=replace(request, volumes_each=1))
-            self.reload(kind=kind, index=None, template=None, exclude=(), keep_flagged=False)
+            self.reload(
+                kind=kind, index=None, template=None, region=None, exclude=(), keep_flagged=False
+            )
 
     def tick(self, name: str, included: bool) -> None:
         loaded = self.state.loaded

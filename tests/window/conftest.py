@@ -1,3 +1,5 @@
+import gc
+
 import napari
 import numpy as np
 import pytest
@@ -94,12 +96,15 @@ def open_window(qtbot):
     windows = []
 
     def open_one():
+        gc.collect()
         windows.append(Window(qtbot))
+        gc.freeze()  # as the command does
         return windows[-1]
 
     yield open_one
     for window in windows:
         window.close()
+    gc.unfreeze()
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from superqt import QRangeSlider
 from ...export.scan_table import COLUMNS, scan_rows
 from ...export.words import memory
 from ...model.tables import times
-from ...scans.cache import cache_size, clear_cache
+from ...scans.cache import clear_cache
 from ...workspace.inspection import Inspection
 from ...workspace.jobs import in_one_step
 from ...workspace.sources import Sample
@@ -56,12 +56,12 @@ class ScansTab(Panel):
         self.make_template = button(
             "Make it the template",
             "Register all scans to the one on the canvas instead.",
-            lambda: self.workspace.reload(template=self.inspection.name),
+            lambda: self.workspace.reload(template=self.inspection.name, region=None),
         )
         self.better = button(
             "Use a better template",
             "The template is unlike the other scans. Register to a typical one instead.",
-            lambda: self.workspace.reload(template=self._better_template),
+            lambda: self.workspace.reload(template=self._better_template, region=None),
         )
         self.advice = label(EMPTY, wrap=True)
         self.actions = row(self.overlay, self.make_template)
@@ -187,13 +187,11 @@ class ScansTab(Panel):
 
     def _mask(self) -> None:
         if path := dialogs.file(self.body.native, "Choose a mask in the template's space", ""):
-            self.workspace.reload(region=path)
+            self.inspection.use_region(path)
 
     def _clear_cache(self) -> None:
         def clear() -> str:
-            before = cache_size()
-            clear_cache()
-            return f"Cleared {memory(before - cache_size())} of prepared scans."
+            return f"Cleared {memory(clear_cache())} of prepared scans."
 
         workspace = self.workspace
         steps = in_one_step(clear, "Clearing the cache")

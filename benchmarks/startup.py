@@ -1,0 +1,65 @@
+"""Starting up, each beside what it cannot do without."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+from common import Rows
+
+# Each prints a line once its first picture is painted.
+BARE_NAPARI = """
+import napari
+from qtpy.QtCore import QTimer
+viewer = napari.Viewer()
+QTimer.singleShot(0, lambda: (viewer.screenshot(flash=False), print(flush=True), viewer.close()))
+napari.run()
+"""
+DEMO = """
+import sys, napari
+from g3dpca_napari.cli import main
+from g3dpca_napari.gui.launch import open_dock
+
+def watch(run=napari.run):
+    from qtpy.QtCore import QTimer
+    viewer = napari.current_viewer()
+    done = lambda: (viewer.screenshot(flash=False), print(flush=True), viewer.close())
+    heard = lambda topics: "fitted" in topics and QTimer.singleShot(0, done)
+    open_dock(viewer).changed.connect(heard)
+    run()
+
+napari.run, sys.argv[1:] = watch, ["demo"]
+main()
+"""
+
+
+def rows(_: Path) -> Rows:
+    numpy = _until_a_line("-c", "import numpy; print()", repeats=9)
+    beside = f"`import numpy`, {numpy:.2f} s"
+    importing = _until_a_line("-c", "import g3dpca_napari; print()", repeats=9)
+    yield "Importing the package", beside, importing / numpy, "at most 3×"
+    helping = _until_a_line("-m", "g3dpca_napari", "--help", repeats=9)
+    yield "`g3dpca --help`", beside, helping / numpy, "at most 3×"
+    bare, demo = (_until_a_line("-c", each, repeats=3) for each in (BARE_NAPARI, DEMO))
+    yield (
+        "`g3dpca demo`, to the first fitted picture",
+        f"a bare napari, {bare:.1f} s",
+        demo / bare,
+        "at most 3×",
+    )
+
+
+def _until_a_line(*arguments: str, repeats: int) -> float:
+    times = []
+    for _ in range(repeats):
+        environment = {**os.environ, "G3DPCA_CACHE": tempfile.mkdtemp()}
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        start = time.perf_counter()
+        with subprocess.Popen([sys.executable, *arguments], env=environment, **streams) as process:
+            assert process.stdout.readline()
+            times.append(time.perf_counter() - start)
+            process.stdout.read()
+    return median(times)

@@ -1,0 +1,116 @@
+"""The real window on full-size brains: painted steps beside napari's own, and stalls."""
+
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+
+import napari
+import numpy as np
+from common import Rows, seconds
+from qtpy.QtCore import QEventLoop, QTimer
+from qtpy.QtWidgets import QApplication
+
+import g3dpca_napari as g3d
+from g3dpca_napari.gui.attachment import attached_to
+from g3dpca_napari.workspace.experiment import Experiment
+from g3dpca_napari.workspace.explore import Explore
+from g3dpca_napari.workspace.lesson import Lesson
+from g3dpca_napari.workspace.outputs import Outputs
+
+STEPS = 40
+TICK_MS = 5
+
+
+def rows(data: Path) -> Rows:
+    viewer = g3d.view()
+    dock = viewer.window.add_plugin_dock_widget("g3dpca-napari", "G3D-PCA")[1]
+    workspace, scratch = dock.workspace, Path(tempfile.mkdtemp())
+    _stalls(workspace, lambda: None)
+
+    def stall(name: str, start: Callable[[], object]) -> Rows:
+        taken, during, at_end = _stalls(workspace, start)
+        assert not workspace.state.error, workspace.state.error
+        yield f"{name} ({taken:.1f} s): longest stall, ms", "", during, "at most 100"
+        yield f"{name}: showing its result, ms", "", at_end, "at most 100"
+
+    yield from stall("Load brains", lambda: workspace.load(data / "brains"))
+    yield from stall("First fit", workspace.fit)
+    yield from stall("Hold out and refit", workspace.toggle_hold_out)
+
+    def rank_step(n: int) -> None:
+        dock.rank_x.value = workspace.state.model.ranks[0] + 1 + n
+
+    for subject in (1, 0):
+        _stalls(workspace, lambda subject=subject: viewer.dims.set_current_step(0, subject))
+    ours = _painted(viewer, rank_step)
+    subjects = _painted(viewer, lambda n: viewer.dims.set_current_step(0, 1 - n % 2))
+    plain = _plain_slice_step(viewer)
+    beside = f"napari's slice step, {1000 * plain:.0f} ms"
+    yield "One rank step, painted", beside, ours / plain, "at most 1.25×"
+    yield "One subject step, painted", beside, subjects / plain, "at most 2×"
+
+    yield from stall("Modes of variation", workspace.tool(Explore).find_modes)
+    yield from stall("Algorithm 1 for the lesson", workspace.tool(Lesson).step)
+    yield from stall("Load and fit heads", lambda: workspace.load(data / "heads", then_fit=True))
+    yield from stall("Experiment on heads", workspace.tool(Experiment).run)
+    yield from stall(
+        "Report", lambda: workspace.tool(Experiment).write_report(scratch / "r.html", None)
+    )
+    yield from stall("Export", lambda: workspace.tool(Outputs).apply(None, scratch, "scan"))
+    viewer.close()
+
+
+def _stalls(workspace, start: Callable[[], object]) -> tuple[float, float, float]:
+    """Seconds until idle, and the longest gaps of a timer in ms: while waiting, and at a result."""
+    loop, timer = QEventLoop(), QTimer(interval=TICK_MS)
+    gaps: dict[bool, list[float]] = {False: [0], True: [0]}
+    ticks, results = [time.perf_counter()], [0]
+
+    def heard(topics: frozenset[str]) -> None:
+        if topics & {"loaded", "fitted", "staged"}:
+            results[0] = 3  # this gap, and those in which Qt lays out and paints
+
+    def tick() -> None:
+        ticks.append(time.perf_counter())
+        gaps[results[0] > 0].append(1000 * (ticks[-1] - ticks[-2]))
+        results[0] -= 1
+        if not workspace.jobs.busy() and results[0] < 0:
+            loop.quit()
+
+    workspace.changed.connect(heard)
+    timer.timeout.connect(tick)
+    timer.start()
+    start()
+    loop.exec()
+    timer.stop()
+    workspace.changed.disconnect(heard)
+    return ticks[-1] - ticks[0], max(gaps[False]), max(gaps[True])
+
+
+def _painted(viewer, step: Callable[[int], None]) -> float:
+    def once(n: int) -> None:
+        step(n)
+        QApplication.processEvents()
+
+    return median(seconds(lambda n=n: once(n)) for n in range(STEPS))
+
+
+def _plain_slice_step(ours) -> float:
+    """The same three volumes as plain arrays, side by side on a canvas of the same size."""
+    viewer = napari.Viewer()
+    for layer in ours.layers:
+        options = {name: getattr(layer, name) for name in ("colormap", "contrast_limits")}
+        viewer.add_image(np.ascontiguousarray(layer.data[0]), scale=layer.scale[1:], **options)
+    viewer.canvas.grid.update({"enabled": True, "shape": (1, 3)})
+    window = attached_to(viewer).window
+    for _ in range(3):
+        _stalls(attached_to(viewer).workspace, lambda: None)
+        taller, wider = np.subtract(ours.canvas.size, viewer.canvas.size).tolist()
+        window.resize(window.width() + wider, window.height() + taller)
+    viewer.reset_view()
+    middle = viewer.dims.current_step[0]
+    taken = _painted(viewer, lambda n: viewer.dims.set_current_step(0, middle + 1 + n))
+    viewer.close()
+    return taken

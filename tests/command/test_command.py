@@ -1,0 +1,104 @@
+import os
+import pty
+import shutil
+import signal
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import g3dpca_napari as g3d
+
+# Any attempt to load Qt or napari fails.
+HEADLESS = [
+    sys.executable,
+    "-c",
+    "import sys; sys.modules.update(napari=None, qtpy=None); from g3dpca_napari.cli import main; main()",
+]
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder_with_no_display(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("DISPLAY", "WAYLAND_DISPLAY"):
+        monkeypatch.delenv(name, raising=False)
+
+
+def run(*arguments):
+    return subprocess.run([*HEADLESS, *map(str, arguments)], capture_output=True, text=True)
+
+
+def test_fit_apply_and_report_give_pythons_numbers(scans, tmp_path):
+    assert (
+        run("fit", scans, "--coefficients", 300, "--spacing", "7,7,11", "-o", "m").returncode == 0
+    )
+    cohort = g3d.load_cohort(scans, spacing=(7, 7, 11))
+    model = g3d.fit(cohort, g3d.best_ranks(cohort, coefficients=300))
+    assert (g3d.load_model("m").ranks, g3d.load_model("m").rmse) == (model.ranks, model.rmse)
+    assert run("apply", "m", scans, "-o", "out").returncode == 0
+    expected = g3d.apply(model, scans, "python")["rmse"]
+    assert list(pd.read_csv("out/results.csv")["rmse"]) == pytest.approx(list(expected))
+    reported = run("report", scans, "-o", "report.html")
+    assert "pictures of scans" in reported.stderr
+    assert "<h2>Methods</h2>" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("fit missing -o m", "missing"),
+        ("fit SCANS -o m --ranks 99 1 1", "Rank 99 along axis x must be from 1 to 30"),
+        ("fit SCANS -o m --ranks 1 1 1 --rmse 2", "only one of"),
+        ("fit SCANS -o m --spacing fine", "--spacing is 'fine'"),
+        ("fit SCANS -o taken", "--overwrite"),
+        ("apply taken SCANS -o out", "not a G3D-PCA model"),
+        ("view", "needs a display"),
+    ],
+)
+def test_an_error_is_one_line_and_writes_nothing(scans, tmp_path, arguments, message):
+    (tmp_path / "taken").write_text("mine")
+    done = run(*(scans if each == "SCANS" else each for each in arguments.split()))
+    errors = [line for line in done.stderr.splitlines() if line.startswith("Error: ")]
+    assert (done.returncode, done.stdout, errors) == (1, "", done.stderr.splitlines()[-1:])
+    assert message in errors[0]
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["mine"]
+
+
+def test_an_input_is_never_the_output(scans, tmp_path):
+    shutil.copytree(scans, "scans")
+    done = run("fit", "scans", "-o", "scans/sub-1_T1w.nii.gz", "--overwrite")
+    assert "one of the scans" in done.stderr
+    assert len(g3d.load_cohort("scans")) == 6
+
+
+def test_one_bad_scan_fails_the_run_but_not_the_others(scans, model_file, tmp_path):
+    (tmp_path / "bad_T1w.nii").write_bytes(b"")
+    done = run("apply", model_file, "bad_T1w.nii", scans / "sub-1_T1w.nii.gz", "-o", "out")
+    assert (done.returncode, "bad_T1w.nii" in done.stderr) == (1, True)
+    assert (tmp_path / "out" / "sub-1_T1w_residual.nii.gz").exists()
+
+
+def test_a_terminal_gets_a_bar_and_ctrl_c_is_clean(scans, tmp_path):
+    ours, theirs = pty.openpty()
+    arguments = ["report", scans, "--spacing", "1.5", "-o", "report.html"]
+    environment = {**os.environ, "TERM": "xterm"}
+    process = subprocess.Popen([*HEADLESS, *arguments], stderr=theirs, env=environment)
+    seen = b""
+    while b"Holding out" not in seen:
+        seen += os.read(ours, 4096)
+        assert b"Traceback" not in seen
+    process.send_signal(signal.SIGINT)
+    assert process.wait(timeout=20) == 130
+    assert b"Traceback" not in os.read(ours, 65536)
+    assert not list(tmp_path.iterdir())
+
+
+def test_help_loads_no_heavy_library():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "g3dpca_napari", "--help"],
+        capture_output=True,
+        text=True,
+    )
+    assert all(name in done.stdout for name in ("view", "demo", "fit", "apply", "report"))
+    assert "numpy" not in done.stderr
