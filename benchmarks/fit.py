@@ -2,6 +2,7 @@
 
 import time
 import tracemalloc
+from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from g3dpca_napari.core.ranks import PAPER_RANKS
 from g3dpca_napari.model.tables import times
 
 SAME_ERROR = 1.001
+UNTIL_CONVERGED = [1000]  # pyttb's default limit on sweeps
 
 
 def rows(data: Path) -> Rows:
@@ -26,14 +28,17 @@ def rows(data: Path) -> Rows:
     for ranks in PAPER_RANKS:
         rmse = g3d.fit(training, ranks).rmse
         ours = seconds(partial(g3d.fit, training, ranks), repeats=7)
-        for peer in (_pyttb, _tensorly):
-            theirs[peer, ranks] = _quickest(peer, centred, ranks, rmse)
+        theirs[ranks] = _timed(_pyttb, centred, ranks, rmse, UNTIL_CONVERGED)
         work = f"`fit` at {times(ranks)}, in {ours:.2f} s"
-        yield work, "pyttb", theirs[_pyttb, ranks] / ours, "at least 15×"
-        yield work, "tensorly", theirs[_tensorly, ranks] / ours, ""
+        yield work, "pyttb, stopping by its own rule", theirs[ranks] / ours, "at least 15×"
+        # tensorly takes half a minute a fit, so it is timed once.
+        peers = {"pyttb": _pyttb} | ({} if ranks != PAPER_RANKS[0] else {"tensorly": _tensorly})
+        for name, peer in peers.items():
+            least = _timed(peer, centred, ranks, rmse, range(1, 10))
+            yield work, f"{name}, stopped as soon as it has our error", least / ours, ""
 
     ours = seconds(partial(g3d.leave_one_out, cohort, PAPER_RANKS))
-    all_folds = len(cohort) * sum(theirs[_pyttb, ranks] for ranks in PAPER_RANKS)
+    all_folds = len(cohort) * sum(theirs.values())
     yield (
         f"`leave_one_out`, in {ours:.1f} s",
         "18 times those 3 pyttb fits",
@@ -50,9 +55,9 @@ def rows(data: Path) -> Rows:
         yield f"`fit`'s extra memory, {len(scans)} scans", "the data's size", peak / size, target
 
 
-def _quickest(peer, centred: np.ndarray, ranks: tuple[int, ...], rmse: float) -> float:
-    """The peer's time with the fewest sweeps that reach our error. Its centring is not counted."""
-    for sweeps in range(1, 10):
+def _timed(peer, centred: np.ndarray, ranks: tuple[int, ...], rmse: float, limits) -> float:
+    """The peer's time at the first limit on sweeps that reaches our error, less its centring."""
+    for sweeps in limits:
         start = time.perf_counter()
         core = peer(centred, ranks, sweeps)
         taken = time.perf_counter() - start
@@ -63,7 +68,8 @@ def _quickest(peer, centred: np.ndarray, ranks: tuple[int, ...], rmse: float) ->
 
 def _pyttb(centred: np.ndarray, ranks: tuple[int, ...], sweeps: int) -> np.ndarray:
     tensor, full = pyttb.tensor(centred, copy=False), [*ranks, centred.shape[-1]]
-    result, *_ = pyttb.tucker_als(tensor, full, 0, sweeps, init="nvecs", printitn=0)
+    with redirect_stdout(None):
+        result, *_ = pyttb.tucker_als(tensor, full, maxiters=sweeps, init="nvecs", printitn=0)
     return result.core.data
 
 

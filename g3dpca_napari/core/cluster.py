@@ -3,13 +3,13 @@
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
-from typing import Any
+from typing import Any, Literal
 
 import dask
 import numpy as np
 
 from ..progress import Progress, Steps
-from .stack import Arrays, PerVolume, Stack, T, add_into
+from .stack import Arrays, PerSlab, PerVolume, Slab, Stack, T, add_into
 
 FAN_IN = 4
 
@@ -17,19 +17,22 @@ FAN_IN = 4
 class ClusterStack(Stack):
     """`volumes` are delayed arrays, so Dask can rebuild whatever a lost worker held."""
 
-    def __init__(self, *arguments: Any) -> None:
+    def __init__(self, *arguments: Any, order: Literal["C", "F"]) -> None:
         super().__init__(*arguments)
         self.spare_bytes = 0  # tasks share no memory
+        self.order = order
 
     @classmethod
     def of_array(cls, array: Any) -> "ClusterStack":
         blocks = array.rechunk((1, *array.shape[1:])).to_delayed().ravel()
-        return cls([block[0] for block in blocks], array.shape[1:], array.dtype)
+        return cls([block[0] for block in blocks], array.shape[1:], array.dtype, order="C")
 
     @classmethod
     def of_cohort(cls, cohort: Any) -> "ClusterStack":
         volumes = [dask.delayed(np.asarray)(each) for each in cohort.volumes]
-        return cls(volumes, cohort.shape, np.dtype(np.float32), cohort.names, cohort.persons)
+        return cls(
+            volumes, cohort.shape, np.dtype(np.float32), cohort.names, cohort.persons, order="F"
+        )
 
     def _tasks(self, function: PerVolume[T], subjects: Sequence[int]) -> list[Any]:
         shared = _shared(function)
@@ -49,13 +52,16 @@ class ClusterStack(Stack):
             if len(parts) == 1:
                 return _compute(parts)[0]
 
-    def map_slabs(self, function: Callable[[tuple[Any, ...], Arrays], T]) -> Iterator[T]:
-        shared, cut = _shared(function), dask.delayed(_cut)
-        tasks = [
-            dask.delayed(_call)(shared, slab, tuple(cut(volume, slab) for volume in self.volumes))
-            for slab in self.slabs()
-        ]
-        return iter(_compute(tasks))
+    def slabs(self, voxels: int) -> list[Slab]:
+        return super().slabs(max(voxels, self.voxels // len(self)))  # a task costs milliseconds
+
+    def map_slabs(
+        self, function: PerSlab[T], slabs: Sequence[Slab], subjects: Sequence[int]
+    ) -> Iterator[T]:
+        shared, cut = _shared(function), dask.delayed(_cut, nout=len(slabs))
+        pieces = zip(*(cut(self.volumes[i], list(slabs)) for i in subjects), strict=True)
+        pairs = zip(slabs, pieces, strict=True)
+        return iter(_compute([dask.delayed(_call)(shared, *pair) for pair in pairs]))
 
 
 def _shared(function: Callable[..., Any]) -> Any:
@@ -67,8 +73,10 @@ def _call(shared: list[Callable[..., T]], *arguments: Any) -> T:
     return shared[0](*arguments)
 
 
-def _cut(volume: np.ndarray, slab: tuple[Any, ...]) -> np.ndarray:
-    return np.array(volume[slab])  # a view would keep its whole volume in memory
+def _cut(volume: np.ndarray, slabs: list[Slab]) -> Arrays:
+    return tuple(
+        np.array(volume[slab]) for slab in slabs
+    )  # a view would keep its whole volume in memory
 
 
 def _total(*parts: Arrays) -> Arrays:

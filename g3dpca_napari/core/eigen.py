@@ -6,6 +6,7 @@ import numpy as np
 
 SINGLE_NOISE = 3e-7
 DOUBLE_NOISE = 1e-12
+ROUNDING = 1e-16
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +42,10 @@ def _extend(found: np.ndarray, scatter: Scatter, count: int) -> np.ndarray:
         matrix = matrix - found @ (found.T @ matrix)
         matrix -= (matrix @ found) @ found.T
     # Margins where all subjects agree are rows of zeros, and need no solving.
-    rows = np.flatnonzero(matrix.diagonal())
+    largest = np.linalg.norm(scatter.matrix)
+    rows = np.flatnonzero(np.abs(matrix.diagonal()) > ROUNDING * largest)
     values, vectors = np.linalg.eigh(matrix[np.ix_(rows, rows)])
-    floor = scatter.noise * np.linalg.norm(scatter.matrix)
-    leading = np.flatnonzero(values > floor)[::-1][:wanted]
+    leading = np.flatnonzero(values > scatter.noise * largest)[::-1][:wanted]
     new = np.zeros((len(matrix), len(leading)))
     new[rows] = vectors[:, leading]
     new *= np.sign(new[np.abs(new).argmax(axis=0), np.arange(len(leading))])

@@ -3,16 +3,17 @@
 Nothing here holds a centred copy of the stack. Margins where all subjects agree are skipped.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from ..errors import InputError
 from ..parallel import map_in_threads
-from ..progress import Steps
+from ..progress import Progress, Steps
 from .eigen import SINGLE_NOISE, Scatter, leading_eigenvectors
-from .stack import Arrays, Stack
+from .stack import Arrays, Slab, Stack
 from .tensor import (
     Factors,
     Ranks,
@@ -25,6 +26,7 @@ from .tensor import (
 
 Box = tuple[slice, ...]
 
+MEAN_SLAB_VOXELS = 150_000
 # A fold that keeps less of the scatter than this is summed afresh: a downdate would be rounding.
 LEAST_KEPT_BY_DOWNDATE = 0.05
 
@@ -37,6 +39,10 @@ class Centred:
     subjects: tuple[int, ...]
     mean: np.ndarray
     box: Box  # outside it, every subject equals the mean
+
+    @cached_property
+    def mean_in_box(self) -> np.ndarray:
+        return np.asarray(self.mean[self.box], order=self.stack.order)
 
     def padded(self, matrix: np.ndarray, axis: int) -> np.ndarray:
         """A matrix over the box's extent along `axis`, as one over the whole axis."""
@@ -72,25 +78,37 @@ class Start:
 
 
 def subtract_mean(stack: Stack, subjects: Sequence[int] | None = None) -> Steps[Centred]:
+    """By slabs, so that the float64 sums stay in the processor's cache."""
     subjects = tuple(range(len(stack)) if subjects is None else subjects)
-    (first,) = stack.map(lambda _, volume: volume, subjects[:1])
-    numbers = np.uint8 if stack.dtype == bool else stack.dtype
-    total, varies = yield from stack.sum(
-        "Taking the mean",
-        lambda _, volume: (volume.astype(numbers, copy=False), volume != first),
-        subjects,
-    )
-    if not np.isfinite(total.sum()):
-        counts = stack.map(lambda _, volume: np.count_nonzero(~np.isfinite(volume)), subjects)
-        count, subject = max(zip(counts, subjects, strict=True))
-        raise InputError(
-            f"Volume {stack.names[subject]} holds {count} NaN or infinite values, but all must be "
-            "finite. Replace them, for example with numpy.nan_to_num."
-        )
-    mean = np.empty_like(total, np.result_type(stack.dtype, np.float32))
-    np.divide(total, len(subjects), out=mean, casting="unsafe")
+    count, precision = len(subjects), np.result_type(stack.dtype, np.float32)
+
+    def mean_of(_: Slab, parts: Iterable[np.ndarray]) -> Arrays:
+        first = next(rest := iter(parts))
+        total, varies = first.astype(np.float64), np.zeros_like(first, bool)
+        with np.errstate(invalid="ignore"):
+            for part in rest:
+                total += part
+                varies |= part != first
+        return (total / count).astype(precision), varies
+
+    mean, varies = (np.empty(stack.shape, each, stack.order) for each in (precision, bool))
+    slabs = stack.slabs(MEAN_SLAB_VOXELS)
+    for done, result in enumerate(stack.map_slabs(mean_of, slabs, subjects)):
+        if not np.isfinite(result[0]).all():
+            raise _not_finite(stack, subjects)
+        mean[slabs[done]], varies[slabs[done]] = result
+        yield Progress("Taking the mean", done + 1, len(slabs))
     mean.flags.writeable = False
     return Centred(stack, subjects, mean, _box_around(varies))
+
+
+def _not_finite(stack: Stack, subjects: Sequence[int]) -> InputError:
+    counts = stack.map(lambda _, volume: np.count_nonzero(~np.isfinite(volume)), subjects)
+    count, subject = max(zip(counts, subjects, strict=True))
+    return InputError(
+        f"Volume {stack.names[subject]} holds {count} NaN or infinite values, but all must be "
+        "finite. Replace them, for example with numpy.nan_to_num."
+    )
 
 
 def _box_around(mask: np.ndarray) -> Box:
@@ -106,7 +124,7 @@ def _grams(volume: np.ndarray) -> Arrays:
 
 
 def starting_scatters(centred: Centred) -> Steps[Start]:
-    box, mean, count = centred.box, centred.mean[centred.box], len(centred.stack)
+    box, mean, count = centred.box, centred.mean_in_box, len(centred.stack)
 
     def grams(subject: int, volume: np.ndarray) -> Arrays:
         with np.errstate(over="ignore", invalid="ignore"):
@@ -125,7 +143,7 @@ def starting_scatters(centred: Centred) -> Steps[Start]:
 def start_without(start: Start, held_out: Sequence[int]) -> Steps[Start]:
     """The start of the other subjects, by taking the held-out ones off the mean and the sums."""
     whole = start.centred
-    box, mean = whole.box, whole.mean[whole.box]
+    box, mean = whole.box, whole.mean_in_box
     subjects = tuple(i for i in whole.subjects if i not in held_out)
 
     def parts(_: int, volume: np.ndarray) -> Arrays:
@@ -158,7 +176,7 @@ def core_energies(centred: Centred, bases: Factors) -> Steps[np.ndarray]:
 
     Trailing entries that are zero for every subject are left off.
     """
-    box, mean = centred.box, centred.mean[centred.box]
+    box, mean = centred.box, centred.mean_in_box
     inside = [basis[rows] for basis, rows in zip(bases, box, strict=True)]
     factors = single([each[:, : np.flatnonzero(each.any(axis=0))[-1] + 1] for each in inside])
 

@@ -1,8 +1,7 @@
 """Ordinary PCA of flattened volumes, both ways."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -10,9 +9,10 @@ from ..errors import InputError
 from ..progress import Progress, Steps
 from .eigen import DOUBLE_NOISE
 from .passes import Centred
-from .stack import Arrays
+from .stack import Slab
 
 MAX_FIRST_WAY_VOXELS = 4096
+SLAB_VOXELS = 4_000_000  # over all subjects
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,18 +53,17 @@ class SubjectGram:
 
 def subject_gram(centred: Centred) -> Steps[SubjectGram]:
     """A sum over slabs, since it needs every pair of subjects at once."""
-    stack, mean = centred.stack, centred.mean
+    stack, mean, order = centred.stack, centred.mean, centred.stack.order
 
-    def products(slab: tuple[Any, ...], parts: Arrays) -> np.ndarray:
-        rows = np.stack([part.T for part in parts], dtype=np.float64)
-        rows -= mean[slab].T
-        rows = rows.reshape(len(parts), -1)
+    def products(slab: Slab, parts: Iterable[np.ndarray]) -> np.ndarray:
+        rows = np.stack([part.ravel(order) for part in parts], dtype=np.float64)
+        rows -= mean[slab].ravel(order)
         return rows @ rows.T
 
-    total, count = np.zeros((len(stack),) * 2), len(stack.slabs())
-    for done, matrix in enumerate(stack.map_slabs(products), 1):
+    total, slabs = np.zeros((len(stack),) * 2), stack.slabs(SLAB_VOXELS // len(stack))
+    for done, matrix in enumerate(stack.map_slabs(products, slabs, range(len(stack))), 1):
         total += matrix
-        yield Progress("Ordinary PCA", done, count)
+        yield Progress("Ordinary PCA", done, len(slabs))
     return SubjectGram(total)
 
 

@@ -70,7 +70,7 @@ class Projections:
 
     def _project(self, axis: int, factors: Factors, stage: str) -> Steps[_Projection]:
         centred, stack = self.start.centred, self.start.centred.stack
-        box, mean = centred.box, centred.mean[centred.box]
+        box, mean = centred.box, centred.mean_in_box
         # A complete factor only rotates its axis, which no other axis's Gram matrix can see.
         others = [n for n, factor in enumerate(factors) if n != axis and not _lossless(factor)]
         matrices = dict(zip(others, single([factors[n][box[n]].T for n in others]), strict=True))
@@ -119,7 +119,7 @@ class Projections:
         self._partial_factor = along, factors[along]
         centred = self.start.centred
         rank, length = matrices[along].shape
-        size = 4 * centred.mean[centred.box].size * rank // length
+        size = 4 * centred.mean_in_box.size * rank // length
         return along, frozenset(centred.subjects[: centred.stack.spare_bytes // size])
 
 

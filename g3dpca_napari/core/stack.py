@@ -1,9 +1,10 @@
 """Equal-shaped volumes, and what runs a pass over them on this machine."""
 
 import sys
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import cached_property
 from math import prod
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
@@ -14,11 +15,12 @@ from ..progress import Progress, Steps
 T = TypeVar("T")
 PerVolume = Callable[[int, np.ndarray], T]
 Arrays = tuple[np.ndarray, ...]
+Slab = tuple[slice, ...]
+PerSlab = Callable[[Slab, Iterable[np.ndarray]], T]
 
 THREADED_VOXELS = 100_000  # smaller volumes spend more on threads than they gain
 VOXELS_IN_FLIGHT = 128_000_000  # over all threads; beyond it, BLAS gets the cores instead
-SLAB_VOXELS = 4_000_000  # over all subjects
-SPARE_VOLUMES = 4
+SPARE_VOLUMES = 5
 MAX_SPARE_BYTES = 300_000_000
 MAX_AXIS = 8192  # an axis's eigenproblem grows with the cube of its length
 
@@ -73,25 +75,33 @@ class Stack:
             yield Progress(stage, len(results), len(subjects))
         return results
 
-    def slabs(self) -> list[tuple[Any, ...]]:
-        """Cuts along the last axis, each small enough to hold for every subject at once."""
-        length = self.shape[-1]
-        step = max(1, SLAB_VOXELS * length // (self.voxels * len(self)))
-        return [(..., slice(start, start + step)) for start in range(0, length, step)]
+    def slabs(self, voxels: int) -> list[Slab]:
+        """Cuts of about this many voxels, across the axis that is slowest in memory."""
+        axis = len(self.shape) - 1 if self.order == "F" else 0
+        step = max(1, voxels * self.shape[axis] // self.voxels)
+        starts = range(0, self.shape[axis], step)
+        return [(*[slice(None)] * axis, slice(start, start + step)) for start in starts]
 
-    def map_slabs(self, function: Callable[[tuple[Any, ...], Arrays], T]) -> Iterator[T]:
-        """`function(slab, every subject's part of it)` for each slab."""
+    def map_slabs(
+        self, function: PerSlab[T], slabs: Sequence[Slab], subjects: Sequence[int]
+    ) -> Iterator[T]:
+        """`function(slab, each subject's part of it)` for each slab, in order."""
         return map_in_threads(
-            lambda slab: function(slab, tuple(volume[slab] for volume in self.volumes)),
-            self.slabs(),
+            lambda slab: function(slab, (self.volumes[i][slab] for i in subjects)),
+            slabs,
             self.workers,
         )
 
+    @cached_property
+    def order(self) -> Literal["C", "F"]:
+        strides = np.abs(self.volumes[0].strides)
+        return "F" if strides[0] < strides[-1] else "C"
+
 
 def add_into(totals: Arrays | None, parts: Arrays) -> Arrays:
-    """Add numbers in float64, and truth values by "or"."""
+    """Add in float64."""
     if totals is None:
-        return tuple(np.array(part, bool if part.dtype == bool else np.float64) for part in parts)
+        return tuple(np.array(part, np.float64) for part in parts)
     with np.errstate(invalid="ignore"):  # callers check the totals, and name the cause
         for total, part in zip(totals, parts, strict=True):
             total += part
