@@ -10,12 +10,13 @@ from statistics import median
 
 from common import Rows
 
-# Each prints a line once its first picture is painted.
+# Each prints our name once its first picture is painted.
 BARE_NAPARI = """
 import napari
 from qtpy.QtCore import QTimer
 viewer = napari.Viewer()
-QTimer.singleShot(0, lambda: (viewer.screenshot(flash=False), print(flush=True), viewer.close()))
+done = lambda: (viewer.screenshot(flash=False), print("g3dpca", flush=True), viewer.close())
+QTimer.singleShot(0, done)
 napari.run()
 """
 DEMO = """
@@ -26,7 +27,7 @@ from g3dpca_napari.gui.launch import open_dock
 def watch(run=napari.run):
     from qtpy.QtCore import QTimer
     viewer = napari.current_viewer()
-    done = lambda: (viewer.screenshot(flash=False), print(flush=True), viewer.close())
+    done = lambda: (viewer.screenshot(flash=False), print("g3dpca", flush=True), viewer.close())
     heard = lambda topics: "fitted" in topics and QTimer.singleShot(0, done)
     open_dock(viewer).changed.connect(heard)
     run()
@@ -37,9 +38,9 @@ main()
 
 
 def rows(_: Path) -> Rows:
-    numpy = _until_a_line("-c", "import numpy; print()", repeats=9)
+    numpy = _until_a_line("-c", "import numpy; print('g3dpca')", repeats=9)
     beside = f"`import numpy`, {numpy:.2f} s"
-    importing = _until_a_line("-c", "import g3dpca_napari; print()", repeats=9)
+    importing = _until_a_line("-c", "import g3dpca_napari; print('g3dpca')", repeats=9)
     yield "Importing the package", beside, importing / numpy, "at most 3×"
     helping = _until_a_line("-m", "g3dpca_napari", "--help", repeats=9)
     yield "`g3dpca --help`", beside, helping / numpy, "at most 3×"
@@ -59,7 +60,7 @@ def _until_a_line(*arguments: str, repeats: int) -> float:
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
         start = time.perf_counter()
         with subprocess.Popen([sys.executable, *arguments], env=environment, **streams) as process:
-            assert process.stdout.readline()
+            assert any(b"g3dpca" in line for line in process.stdout)
             times.append(time.perf_counter() - start)
             process.stdout.read()
     return median(times)

@@ -1,5 +1,6 @@
 """The real window on full-size brains: painted steps beside napari's own, and stalls."""
 
+import gc
 import tempfile
 import time
 from collections.abc import Callable
@@ -28,6 +29,7 @@ def rows(data: Path) -> Rows:
     dock = viewer.window.add_plugin_dock_widget("g3dpca-napari", "G3D-PCA")[1]
     workspace, scratch = dock.workspace, Path(tempfile.mkdtemp())
     _stalls(workspace, lambda: None)
+    gc.freeze()  # as the command does
 
     def stall(name: str, start: Callable[[], object]) -> Rows:
         taken, during, at_end = _stalls(workspace, start)

@@ -32,8 +32,9 @@ class Projections:
         self._latest: _Projection | None = None
         self._measured: tuple[Factors, np.ndarray] | None = None
         # Subjects multiplied along one axis, which serve every step until that factor changes.
-        self._partials: dict[int, np.ndarray] = {}
-        self._partial_factor: tuple[int, np.ndarray] | None = None
+        self._partials: tuple[int, np.ndarray, dict[int, np.ndarray]] | None = None
+        # One block for them all, since fresh memory costs as much as the product that fills it.
+        self._spare = np.empty(start.centred.stack.spare_bytes // 4, np.float32)
         self._precise = False
 
     def scatter(self, axis: int, factors: Factors, stage: str) -> Steps[Scatter]:
@@ -74,22 +75,19 @@ class Projections:
         # A complete factor only rotates its axis, which no other axis's Gram matrix can see.
         others = [n for n, factor in enumerate(factors) if n != axis and not _lossless(factor)]
         matrices = dict(zip(others, single([factors[n][box[n]].T for n in others]), strict=True))
-        first, worth_keeping = self._plan_partials(axis, factors, matrices)
-        partials, precision = self._partials, np.float64 if self._precise else np.float32
-        rest = {n: matrix for n, matrix in matrices.items() if n != first}
+        along, kept, fresh = self._plan_partials(axis, factors, matrices)
+        rest = {n: matrix for n, matrix in matrices.items() if n != along}
+        precision = np.float64 if self._precise else np.float32
         grams: dict[int, np.ndarray] = {}
         keep_grams = len(centred.subjects) * 4 * mean.shape[axis] ** 2 * 8 <= stack.spare_bytes
 
         def projected_gram(subject: int, volume: np.ndarray) -> Arrays:
-            partial = partials.get(subject)
-            if partial is None:
-                partial = centre(volume[box], mean)
-                if subject not in worth_keeping:
-                    return finished(subject, multiply_along(partial, matrices))
-                partial = partials[subject] = multiply(partial, matrices[first], first)
-            return finished(subject, multiply_along(partial, rest))
-
-        def finished(subject: int, projected: np.ndarray) -> Arrays:
+            if subject not in kept:
+                projected = multiply_along(centre(volume[box], mean), matrices)
+            else:
+                if fresh:
+                    kept[subject][...] = multiply(centre(volume[box], mean), matrices[along], along)
+                projected = multiply_along(kept[subject], rest)
             matrix = gram(projected.astype(precision, copy=False), axis)
             if keep_grams:
                 grams[subject] = matrix
@@ -106,21 +104,26 @@ class Projections:
 
     def _plan_partials(
         self, axis: int, factors: Factors, matrices: dict[int, np.ndarray]
-    ) -> tuple[int, frozenset[int]]:
-        """The axis that kept partial products lie along, and the subjects to keep them for now."""
-        if self._partial_factor:
-            along, factor = self._partial_factor
+    ) -> tuple[int, dict[int, np.ndarray], bool]:
+        """The axis of the partial products, as many as fit, and whether they are yet to be made."""
+        if self._partials:
+            along, factor, kept = self._partials
             if along != axis and factors[along] is factor:
-                return along, frozenset()
-        along = (axis - 1) % len(factors)  # the newest factor lasts longest
-        self._partials, self._partial_factor = {}, None
+                return along, kept, False
+        along, self._partials = (axis - 1) % len(factors), None  # the newest factor lasts longest
         if along not in matrices:
-            return along, frozenset()
-        self._partial_factor = along, factors[along]
+            return along, {}, False
         centred = self.start.centred
-        rank, length = matrices[along].shape
-        size = 4 * centred.mean_in_box.size * rank // length
-        return along, frozenset(centred.subjects[: centred.stack.spare_bytes // size])
+        shape = list(centred.mean_in_box.shape)
+        shape[along] = len(matrices[along])
+        size = prod(shape)
+        slots = zip(centred.subjects, range(size, self._spare.size + 1, size), strict=False)
+        kept = {
+            subject: self._spare[end - size : end].reshape(shape, order=centred.stack.order)
+            for subject, end in slots
+        }
+        self._partials = along, factors[along], kept
+        return along, kept, True
 
 
 def _lossless(factor: np.ndarray) -> bool:

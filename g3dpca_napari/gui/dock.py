@@ -23,9 +23,8 @@ class Dock(Container):
         attachment = attached_to(napari_viewer)
         steps = [step(attachment) for step in (ScansStep, RanksStep, CompareStep, Message)]
         super().__init__(widgets=[step.body for step in steps], labels=False)
-        self.workspace, self._viewer = attachment.workspace, attachment.viewer
+        self.workspace, self._attachment = attachment.workspace, attachment
         self.panels: dict[type, Any] = {type(step): step for step in steps}
-        self.panels |= {tab: tab(attachment) for tab in TABS}
         self.rank_x, self.rank_y, self.rank_z = self.panels[RanksStep].sliders
         self.fit, self.rmse = self.panels[RanksStep].fit, self.panels[CompareStep].rmse
         self.tabs = self._tabs()
@@ -35,7 +34,7 @@ class Dock(Container):
         layout.addWidget(self.tabs, 1)
         self.native.setMinimumWidth(WIDTH)
         self.workspace.changed.connect(self._heard)
-        self._viewer.events.theme.connect(self._follow_theme)
+        attachment.viewer.events.theme.connect(self._follow_theme)
         self.native.destroyed.connect(partial(_let_go, self.panels))
         self._heard(frozenset({"tab"}).union(*(step.topics for step in steps)))
 
@@ -44,8 +43,6 @@ class Dock(Container):
         tabs.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         for index, tab in enumerate(TABS):
             page = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
-            page.setWidget(self.panels[tab].body.native)
-            page.widget().layout().setContentsMargins(2, 4, 2, 0)
             tabs.addTab(page, tab.title)
             tabs.setTabToolTip(index, tab.__doc__)
         tabs.currentChanged.connect(partial(_open_tab, self.workspace))
@@ -54,12 +51,21 @@ class Dock(Container):
     def _heard(self, topics: frozenset[str]) -> None:
         current = self.workspace.state.tab
         if self.panels and "tab" in topics:
-            self.tabs.setCurrentIndex([tab.title for tab in TABS].index(current))
+            self._show_tab([tab.title for tab in TABS].index(current))
         for panel in self.panels.values():
             if panel.title == current and "tab" in topics:
                 panel.refresh(panel.topics)
             elif panel.title in ("", current) and topics & panel.topics:
                 panel.refresh(topics)
+
+    def _show_tab(self, index: int) -> None:
+        """A tab is built when it is first opened, which keeps the start quick."""
+        tab, page = TABS[index], self.tabs.widget(index)
+        if tab not in self.panels:
+            self.panels[tab] = tab(self._attachment)
+            page.setWidget(self.panels[tab].body.native)
+            page.widget().layout().setContentsMargins(2, 4, 2, 0)
+        self.tabs.setCurrentIndex(index)
 
     def _follow_theme(self) -> None:
         for plot in self.native.findChildren(Plot) if self.panels else ():

@@ -20,15 +20,14 @@ def view(source: Any = None, *, fit: bool = False, **options: Any) -> "napari.Vi
     import napari
 
     from ..scans.options import LoadOptions
+    from .attachment import attached_to
 
     LoadOptions(**options)  # refuse a bad option before any window opens
     viewer = napari.Viewer(title="G3D-PCA", show=False)
-    workspace = open_dock(viewer)
+    workspace, window = attached_to(viewer).workspace, attached_to(viewer).window
     if source is not None:
-        workspace.load(source, then_fit=fit, **options)
-    from .attachment import attached_to
-
-    window = attached_to(viewer).window
+        workspace.load(source, then_fit=fit, **options)  # first, so it runs while the dock is built
+    open_dock(viewer)
     screen = window.screen().availableGeometry()
     workspace.update(wide=screen.width() < ROOM_FOR_ALL)
     viewer.show()

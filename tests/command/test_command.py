@@ -14,7 +14,7 @@ import g3dpca_napari as g3d
 HEADLESS = [
     sys.executable,
     "-c",
-    "import sys; sys.modules.update(napari=None, qtpy=None); from g3dpca_napari.cli import main; main()",
+    "import sys; sys.modules.update(napari=None, qtpy=None); import g3dpca_napari.__main__",
 ]
 
 
