@@ -25,7 +25,7 @@ class Message(Panel):
 
     def refresh(self, topics: frozenset[str]) -> None:
         error, notice = self.state.error, self.state.notice
-        colour, lines = (DISTINCT[4], 4) if error else (DISTINCT[2], 2)
+        colour, lines = (DISTINCT[4], 4) if error else (DISTINCT[0], 2)
         self.text.setPlainText(error or notice)
         self.text.setStyleSheet(f"QPlainTextEdit {{ border-left: 4px solid {colour}; padding: 0 }}")
         self.text.setFixedHeight(lines * self.text.fontMetrics().lineSpacing() + 12)

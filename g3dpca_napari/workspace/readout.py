@@ -72,7 +72,7 @@ def cohort_summary(state: State) -> str:
     parts = [counted(len(cohort), noun), times(cohort.shape)]
     flagged = len(set(cohort.flagged) - set(cohort.names))
     if flagged:
-        parts.append(f"{flagged} flagged and left out")
+        parts.append(f"{flagged} left out")
     if cohort.skipped:
         parts.append(f"{len(cohort.skipped)} unreadable")
     return ", ".join(parts)

@@ -116,3 +116,14 @@ def with_tick(loaded: Loaded, name: str, included: bool) -> Loaded:
     return Loaded(
         replace(loaded.request, options=options), cohort.including(names), loaded.contrast
     )
+
+
+def left_out(loaded: Loaded) -> str:
+    """A line for each scan that is missing from the cohort, and not by the user's own tick."""
+    cohort = loaded.cohort
+    flagged = (
+        f"{name} was left out. {reason}"
+        for name, reason in cohort.flagged.items()
+        if name not in cohort.names
+    )
+    return "\n".join([*cohort.skipped.values(), *flagged])

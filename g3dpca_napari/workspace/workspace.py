@@ -23,7 +23,16 @@ from .cores import fetch_next
 from .jobs import Jobs, in_one_step
 from .models import fitted_steps, opened_on
 from .scene import Scene, Space, View
-from .sources import Loaded, Opened, Request, Sample, prepare_steps, search_steps, with_tick
+from .sources import (
+    Loaded,
+    Opened,
+    Request,
+    Sample,
+    left_out,
+    prepare_steps,
+    search_steps,
+    with_tick,
+)
 from .state import Fitted, State
 
 Tool = TypeVar("Tool")
@@ -141,7 +150,6 @@ class Workspace:
             return
         if not included and list(loaded.cohort.names) == [name]:
             self.update(error="At least one scan must stay in the cohort.")
-            self.announce("loaded")
             return
         self._take(self._refits, with_tick(loaded, name, included))
 
@@ -155,14 +163,17 @@ class Workspace:
             if self.state.loaded:
                 self.update(request=self.state.loaded.request)
 
+        def take(loaded: Loaded) -> None:
+            self._take(then_fit, loaded)
+            self.update(notice=left_out(loaded))
+
         def prepare(searched: Request) -> None:
-            take = partial(self._take, then_fit)
             self.jobs.start(LOAD, prepare_steps(searched), take, "Reading scans", abandon)
             self.update(request=searched)
 
         self.jobs.start(LOAD, search_steps(request), prepare, "Looking for scans", abandon)
         self.jobs.drop(FIT)
-        self.update(request=request, error="", notice="")
+        self.update(request=request, refitting=False, error="", notice="")
 
     def _take(self, then_fit: bool, loaded: Loaded) -> None:
         old, cohort, source = self.state, loaded.cohort, loaded.request.source

@@ -214,3 +214,17 @@ def test_results_are_replaced_only_on_request(workspace, tmp_path):
         workspace.settle()
         assert (table.read_text() == "mine") != replace
     assert outputs.results["rmse"][0] == pytest.approx(first_number(workspace.words.headline), 1e-3)
+
+
+def test_scans_that_are_left_out_are_named_and_a_tick_keeps_one(scans, tmp_path):
+    shutil.copytree(scans, tmp_path, dirs_exist_ok=True)
+    shutil.copy(tmp_path / "sub-2_T1w.nii.gz", tmp_path / "sub-7_T1w.nii.gz")
+    (tmp_path / "sub-8_T1w.nii.gz").write_bytes(b"")
+    workspace = fitted_on(tmp_path)
+    assert "sub-7_T1w was left out" in workspace.state.notice
+    assert "sub-8_T1w.nii.gz" in workspace.state.notice
+    assert cohort_summary(workspace.state).endswith("1 left out, 1 unreadable")
+    workspace.tick("sub-7_T1w", True)
+    workspace.settle().update(subject=1)
+    workspace.toggle_hold_out()
+    assert workspace.settle().state.fitted.training.subjects == (0, 2, 3, 4, 5)

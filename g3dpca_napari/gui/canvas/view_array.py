@@ -1,6 +1,7 @@
 """A view as the array that a napari layer reads."""
 
 from math import prod
+from types import EllipsisType
 from typing import Any
 
 import numpy as np
@@ -31,9 +32,12 @@ class ViewArray:
 
     def __getitem__(self, key: Any) -> np.ndarray:
         key = key if isinstance(key, tuple) else (key,)
-        if len(key) > 4 or not all(isinstance(each, int | np.integer | slice) for each in key):
+        if not all(isinstance(each, int | np.integer | slice | EllipsisType) for each in key):
             return self[:][key]
-        first, *within = list(key) + [slice(None)] * (4 - len(key))
+        np.broadcast_to(0, self.shape)[key]  # raises as an array would
+        gap = key.index(...) if ... in key else len(key)
+        before, after = list(key[:gap]), list(key[gap + 1 :])
+        first, *within = before + [slice(None)] * (4 - len(before + after)) + after
         subjects = range(len(self))[first]
         if isinstance(subjects, int):
             return self._part(subjects, within)
