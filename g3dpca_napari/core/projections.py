@@ -39,6 +39,8 @@ class Projections:
 
     def scatter(self, axis: int, factors: Factors, stage: str) -> Steps[Scatter]:
         """Σ Cᵢ₍ₙ₎Cᵢ₍ₙ₎ᵀ, where Cᵢ is Aᵢ projected on every factor but that of `axis`."""
+        if all(map(_lossless, factors)):
+            return self.start.scatters[axis]
         latest = self._latest
         if latest is None or latest.axis != axis or not _same(factors, latest.factors, axis):
             latest = self._latest = yield from self._project(axis, tuple(factors), stage)
@@ -58,7 +60,7 @@ class Projections:
     def errors(self, factors: Factors) -> Steps[np.ndarray]:
         """Each subject's share of the cost."""
         centred, latest, energies = self.start.centred, self._latest, self.start.energies
-        if all(_lossless(factor) for factor in factors):
+        if all(map(_lossless, factors)):
             return np.zeros(len(centred.subjects))
         usable = latest and latest.grams and _same(factors, latest.factors, latest.axis)
         if latest and usable and energies is not None and not self._precise:

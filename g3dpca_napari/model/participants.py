@@ -15,7 +15,8 @@ import pandas as pd
 from ..errors import InputError
 
 MAX_BYTES = 20_000_000
-MISSING = {"", "n/a", "na", "nan", "null", "#n/a"}
+MISSING = r"|n/a|na|nan|null|#n/a|#.+[!?]"  # the last are a spreadsheet's errors
+THOUSANDS = r"(?<=\d)(\s|,(?=[\d,]+\.)|\.(?=[\d.]+,))(?=\d{3})"
 Key = tuple[str, ...]
 
 
@@ -64,7 +65,8 @@ def _cells(file: Path) -> pd.DataFrame:
         ) from error
     lines = max(readings, key=lambda reading: sum(len(line) > 1 for line in reading))
     lines = [[cell.strip() for cell in line] for line in lines if "".join(line).strip()]
-    top = next((n for n, line in enumerate(lines) if sum(map(bool, line)) > 1), 0)
+    filled = [sum(map(bool, line)) for line in lines]
+    top = next((n for n, count in enumerate(filled) if count >= max(2, max(filled) - 1)), 0)
     if len(lines) < top + 2:
         raise InputError(f"{file.name} needs a header and a row for each subject.")
     header = lines[top]
@@ -104,8 +106,9 @@ def _strength(rows: list[list[int]], cells: pd.Series) -> tuple[bool, int]:
 def _typed(cells: pd.Series, file: Path) -> pd.Series:
     """Numbers where every cell is one; otherwise groups, whatever their letter case."""
     present = cells.dropna()
-    present = present[~present.str.casefold().isin(MISSING)]
-    numbers = pd.to_numeric(present.str.replace(",", "."), errors="coerce")
+    present = present[~present.str.fullmatch(MISSING, case=False)]
+    digits = present.str.replace(THOUSANDS, "", regex=True).str.replace(",", ".")
+    numbers = pd.to_numeric(digits, errors="coerce")
     if numbers.notna().all():
         doubtful = present[present.str.fullmatch(r"[1-9]\d{0,2},\d{3}")]
         if len(doubtful) and len(doubtful) == present.str.contains(",").sum():

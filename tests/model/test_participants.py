@@ -21,6 +21,7 @@ def read(tmp_path, text, names=NAMES):
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         "\n,,\n" + CLEAN.replace("\n", "\n,,\n\n"),
         "Our study,,\n" + CLEAN,
+        CLEAN.replace("n/a", "#DIV/0!"),
         CLEAN.replace("sub", "SUB").replace("n/a,F", ",f"),
         CLEAN.replace("sub-0", "").replace("sub-", ""),
         CLEAN.replace(",", " , ").replace("\n", ",\n"),
@@ -54,3 +55,8 @@ def test_what_does_not_match_is_listed(tmp_path):
 def test_doubt_is_named(tmp_path, text, message):
     with pytest.raises(g3d.InputError, match=message):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize("number", ["1,234.5", "1.234,5", "1\N{NO-BREAK SPACE}234,5"])
+def test_thousands_separators_where_they_are_plain(tmp_path, number):
+    assert read(tmp_path, f"id;volume\nsub-02;{number}\n").table["volume"][2] == 1234.5
