@@ -22,7 +22,7 @@ Source = Annotated[list[str], typer.Argument(help=SOURCE_HELP, metavar="SOURCE")
 AnySource = Annotated[list[str] | None, typer.Argument(help=SOURCE_HELP, metavar="SOURCE")]
 Ranks = Annotated[
     tuple[int, int, int] | None,
-    typer.Option(metavar="X Y Z", help="Bases along each axis. By default, 6.6 % of the voxels."),
+    typer.Option(metavar="X Y Z", help="Bases an axis. By default, the paper's middle size."),
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace existing output.")]
 Options = dict[str, Any]

@@ -39,7 +39,9 @@ def paper_ranks(shape: Sequence[int], spacing: Sequence[float]) -> list[Ranks]:
 
 
 def first_ranks(shape: Sequence[int], spacing: Sequence[float]) -> Ranks:
-    """Where to start: the middle one of the paper's three sizes."""
+    """Where to start: the paper's middle size, as a share or, on a larger grid, as a count."""
+    if prod(shape) > prod(PAPER_SHAPE):
+        return _in_proportion(prod(PAPER_RANKS[1]), shape, spacing)
     return paper_ranks(shape, spacing)[1]
 
 

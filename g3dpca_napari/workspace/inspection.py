@@ -85,7 +85,7 @@ class Inspection(Tool):
         if (cohort := self.workspace.state.cohort) is not None:
             self.workspace.reload(region=region, template=cohort.template)
 
-    def grid_estimate(self, spacing: float | None) -> tuple[tuple[int, ...], int] | None:
+    def grid_estimate(self, spacing: Any) -> tuple[tuple[int, ...], int] | None:
         """The shape and bytes of the cohort at this spacing, from what is known before loading."""
         state = self.workspace.state
         if state.request is None or state.request.listing is None:

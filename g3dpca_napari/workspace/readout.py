@@ -25,7 +25,9 @@ def readout(state: State, comparison: Comparison | None) -> Readout:
     if state.scene:
         return Readout("RMSE –", caption=state.scene.caption)
     if state.cohort is None:
-        waiting = "Choose scans for this model." if state.model else "Choose scans, then press Fit."
+        waiting = (
+            "Choose scans for this model." if state.model else "Once scans are loaded, press Fit."
+        )
         return Readout("RMSE –", caption=waiting)
     if comparison is None:
         return Readout("RMSE –", caption="" if state.refitting else "Set the ranks and press Fit.")

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from ...export.words import memory
+from ...model.tables import times
+from ...workspace.inspection import Inspection
 from ...workspace.readout import cohort_summary
 from ...workspace.sources import synthetic_sample
 from ...workspace.workspace import LOAD
@@ -75,13 +78,14 @@ class ScansStep(Panel):
 
     def refresh(self, topics: frozenset[str]) -> None:
         state, cohort = self.state, self.state.cohort
-        self.summary.value = cohort_summary(state)
+        loading = self.workspace.jobs.busy(LOAD)
+        self.summary.value = self._loading() if loading else cohort_summary(state)
         self.summary.tooltip = tip(
             " ".join([f"{self.summary.value}.", *(cohort.notes if cohort else ())])
         )
         for box in (self.aligned, self.scaled):
-            enable(box, cohort and not state.opened and not self.workspace.jobs.busy(LOAD))
-        if cohort is not None and not self.workspace.jobs.busy(LOAD):
+            enable(box, cohort and not state.opened and not loading)
+        if cohort is not None and not loading:
             unit = f"Values in {cohort.unit}" if cohort.unit else "Values as stored"
             put(self.aligned, cohort.aligned, text="Registered" if cohort.aligned else "Not moved")
             put(self.scaled, cohort.scaled, text="Intensities scaled" if cohort.scaled else unit)
@@ -97,6 +101,14 @@ class ScansStep(Panel):
         reveal(self.kind, len(kinds) > 1)
         reveal(self.index, volumes > 1)
         reveal(self.choices, len(kinds) > 1 or volumes > 1)
+
+    def _loading(self) -> str:
+        request = self.state.request
+        spacing = request.options.spacing if request else None
+        estimate = self.workspace.tool(Inspection).grid_estimate(spacing)
+        if estimate is None or (request and request.like):
+            return "Loading…"
+        return f"Loading about {times(estimate[0])} voxels, {memory(estimate[1])} in all…"
 
     @property
     def _kinds(self) -> dict[str, int]:

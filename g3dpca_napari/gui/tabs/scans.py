@@ -21,7 +21,7 @@ from ..table import Table
 from ..widgets import STRETCH, Choice, button, column, enable, label, reveal, row, tip
 
 OVERLAYS = ("Checkerboard", "Outline")
-EMPTY = "Every scan that is found is listed here. Press Folder… above."
+EMPTY = "Once a folder is loaded, every scan in it is listed here."
 
 
 class ScansTab(Panel):
