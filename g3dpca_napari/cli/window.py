@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from typing import Any
 
@@ -18,12 +19,17 @@ def open_window(source: list[str] | None, options: dict[str, Any], fit: bool) ->
         raise InputError('The viewer needs Qt. Install it with: pip install "napari[pyqt6]"')
     if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ):
         raise InputError("The viewer needs a display. Without one, use fit, apply and report.")
+    heads = None
+    if fit and source is None:
+        from ..samples.synthetic import synthetic_heads
+
+        heads = ThreadPoolExecutor(1).submit(synthetic_heads)  # while napari starts
     import napari
 
     from ..gui.launch import view
     from ..workspace.sources import synthetic_sample
 
     given = {name: value for name, value in options.items() if value != LOADING[name][1]}
-    view(synthetic_sample() if fit and source is None else source, fit=fit, **given)
+    view(synthetic_sample(heads.result) if heads else source, fit=fit, **given)
     gc.freeze()  # napari collects garbage whenever a layer goes, and need not walk all of itself
     napari.run()

@@ -1,7 +1,6 @@
 """What napari's menus and drag and drop call: the samples and the readers."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,15 +17,12 @@ Reader = Callable[[Paths], list[Any]]
 
 def open_synthetic_heads() -> list[Any]:
     from ..samples.synthetic import synthetic_heads
-    from ..workspace.jobs import in_one_step
     from ..workspace.sources import synthetic_sample
     from .layers import layer_of
 
     heads = synthetic_heads()
     if viewer := napari.current_viewer():
-        open_dock(viewer).load(
-            replace(synthetic_sample(), steps=lambda: in_one_step(lambda: heads))
-        )
+        open_dock(viewer).load(synthetic_sample(lambda: heads))
     return [layer_of(heads, "Synthetic heads")]
 
 

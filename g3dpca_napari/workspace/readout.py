@@ -30,7 +30,7 @@ def readout(state: State, comparison: Comparison | None) -> Readout:
         )
         return Readout("RMSE –", caption=waiting)
     if comparison is None:
-        return Readout("RMSE –", caption="" if state.refitting else "Set the ranks and press Fit.")
+        return Readout("RMSE –", caption="" if state.pending else "Set the ranks and press Fit.")
     rmse = f"{figure(comparison.rmse(state.subject))} {state.cohort.unit}".strip()
     headline = [f"RMSE {rmse}", STANDING[comparison.held_out(state.subject)]]
     slice_rmse = comparison.slice_rmse(state.subject, state.axis, state.index)

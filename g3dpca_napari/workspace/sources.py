@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,8 @@ from ..progress import Steps
 from ..scans.discovery import AmbiguousVolume, Listing, discover
 from ..scans.loading import load_steps, load_steps_like
 from ..scans.options import LoadOptions
+from ..scans.volume import Volume
+from .jobs import in_one_step
 
 if TYPE_CHECKING:
     from ..scans.cohort import Cohort
@@ -30,11 +33,13 @@ class Sample:
     credit: str = ""
 
 
-def synthetic_sample() -> Sample:
+def synthetic_sample(heads: Callable[[], list[Volume]] | None = None) -> Sample:
+    """`heads` gives them where the caller has made them already, or has begun to."""
     from ..samples.synthetic import make_heads
 
     in_register = LoadOptions(align="none", normalize="none")
-    return Sample("synthetic head", "g3d.synthetic_heads()", make_heads, True, in_register)
+    steps = partial(in_one_step, heads, "Making synthetic heads") if heads else make_heads
+    return Sample("synthetic head", "g3d.synthetic_heads()", steps, True, in_register)
 
 
 def public_sample() -> Sample:

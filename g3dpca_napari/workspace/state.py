@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from ..core.passes import Centred, Start
 from ..core.tensor import Ranks
@@ -58,7 +58,8 @@ class State:
     opened: Opened | None = None  # where it came from, if from a file
     fitted: Fitted | None = None  # that model on the loaded cohort
     staged: Fitted | None = None  # a lesson's step, shown in its place
-    refitting: bool = False  # the cohort has changed, and its new fit is on the way
+    # A fit that follows a load is on the way: the viewer's first, or one that replaces another.
+    pending: Literal["first", "refit", None] = None
     ranks: Ranks = (1, 1, 1)
     held_out: frozenset[str] = frozenset()  # names that a fit leaves out
     subject: int = 0

@@ -147,7 +147,7 @@ class Tour(Tool):
             staged=None,
             scene=None if stop.shows == "comparison" else workspace.state.scene,
             covered=False,
-            refitting=False,
+            pending=None,
             held_out=frozenset([material.numbers["name"]]),
             subject=material.subject,
             ranks=material.few if stop.few else model.ranks,

@@ -99,8 +99,10 @@ class Workspace:
             return state.scene
         if self.comparison:
             return Scene(self.comparison.views)
+        if state.pending == "first":
+            return Scene(())  # napari lays out three panels sooner than one and then two
         if state.cohort is not None:
-            return Scene(unfitted_views(state.cohort, state.refitting))
+            return Scene(unfitted_views(state.cohort, refitting=state.pending == "refit"))
         model = state.model
         return Scene((View.of("Mean", lambda _: model.mean),) if model else ())
 
@@ -173,7 +175,7 @@ class Workspace:
 
         self.jobs.start(LOAD, search_steps(request), prepare, "Looking for scans", abandon)
         self.jobs.drop(FIT)
-        self.update(request=request, refitting=False, error="", notice="")
+        self.update(request=request, pending=None, error="", notice="")
 
     def _take(self, then_fit: bool, loaded: Loaded) -> None:
         old, cohort, source = self.state, loaded.cohort, loaded.request.source
@@ -193,14 +195,15 @@ class Workspace:
         if loaded.request.like and not then_fit:
             fields |= opened_on(loaded.request.like, cohort)
         self.jobs.drop(FIT)
-        refitting = then_fit and old.fitted is not None
-        self.show(request=loaded.request, loaded=loaded, refitting=refitting, **fields)
+        if then_fit and (old.fitted or not old.loaded):
+            fields["pending"] = "refit" if old.fitted else "first"
+        self.show(request=loaded.request, loaded=loaded, **fields)
         if then_fit:
             self.fit()
 
     # Fitting
 
-    def fit(self, held_out: frozenset[str] | None = None, ranks: Ranks | None = None) -> None:
+    def fit(self, held_out: frozenset[str] | None = None) -> None:
         state = self.state
         if state.loaded is None or self.jobs.busy(LOAD):
             return
@@ -208,10 +211,10 @@ class Workspace:
 
         def deliver(result: tuple[Model, Fitted]) -> None:
             model, fitted = result
-            self.show(model=model, opened=None, fitted=fitted, held_out=names, refitting=False)
+            self.show(model=model, opened=None, fitted=fitted, held_out=names, pending=None)
 
-        steps = fitted_steps(loaded.cohort, ranks or state.ranks, names, state.subject)
-        self.jobs.start(FIT, steps, deliver, "Fitting", partial(self.update, refitting=False))
+        steps = fitted_steps(loaded.cohort, state.ranks, names, state.subject)
+        self.jobs.start(FIT, steps, deliver, "Fitting", partial(self.update, pending=None))
         self.update(error="", notice="")
 
     def toggle_hold_out(self) -> None:

@@ -15,7 +15,7 @@ from .view_array import ViewArray
 
 DRAWN = frozenset(
     {"loaded", "model", "fitted", "staged", "ranks", "baseline", "gram", "scene", "covered"}
-) | {"refitting"}
+) | {"pending"}
 MOVED = frozenset({"subject", "axis", "point"})
 PLACEHOLDER = "g3dpca placeholder"
 
@@ -81,7 +81,7 @@ class Canvas:
             flat = replace(space, shape=(*scene.picture.shape[1::-1], 1), spacing=(1, 1, 1))
             set_sliders(viewer.dims, flat.of_one(""), 0, (0, 0, 0), 2)
             self._frame(AS_A_MATRIX)
-        elif space:
+        elif space and scene.views:
             self._stage.take(self.users_layers())
             self._layers.arrange(scene.views, space)
             self._move()
