@@ -29,6 +29,7 @@ def picture() -> Image.Image:
     return ImageQt.fromqimage(window.grab().toImage()).convert("RGB")
 
 
+picture()  # the first paint is slow, and the plot follows it
 picture().save(HERE / "viewer.png", optimize=True)
 
 fitted, frames = workspace.state.ranks, []
@@ -36,7 +37,7 @@ for rank in (1, 2, 3, 4, 6, 8, 11, 15, 20, 27, fitted[0]):
     workspace.set_ranks((rank, *fitted[1:]))
     frames.append(picture().resize(ANIMATION_SIZE, Image.Resampling.LANCZOS))
 there_and_back = frames[1:] + frames[::-1]
-frames[0].save(HERE / "drag.webp", append_images=there_and_back, duration=220, loop=0, quality=70)
+frames[0].save(HERE / "drag.webp", append_images=there_and_back, duration=220, loop=0, quality=55)
 
 tour = workspace.tool(Tour)
 workspace.update(tab="Learn")

@@ -91,7 +91,7 @@ class Inspection(Tool):
         if state.request is None or state.request.listing is None:
             return None
         listing, kind = state.request.listing, state.request.options.kind
-        scans = [scan for scan in listing.scans if kind in (None, scan.kind)]
+        scans = [scan for scan in listing.scans if kind not in listing.kinds or kind == scan.kind]
         if not scans:
             return None
         loaded = state.loaded if state.loaded and state.loaded.request is state.request else None

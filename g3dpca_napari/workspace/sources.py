@@ -84,10 +84,12 @@ def search_steps(request: Request) -> Steps[Request]:
         options = replace(options, kind=own if own in listing.kinds else next(iter(listing.kinds)))
     request = replace(request, options=options, listing=listing)
     try:
-        listing.of_kind(options.kind)
+        kinds = {scan.kind for scan in listing.of_kind(options.kind)}
     except AmbiguousVolume as ambiguous:
         first = replace(request, options=replace(options, index=0), volumes_each=ambiguous.count)
         return (yield from search_steps(first))
+    if options.kind and len(kinds) == 1:  # in the listing's own spelling: T1w, and not t1
+        return replace(request, options=replace(options, kind=kinds.pop()))
     return request
 
 

@@ -124,9 +124,9 @@ def test_no_geometry_claims_no_left_or_right(window, small_heads, tmp_path):
 
 def test_one_click_changes_the_intensity_rule(fitted):
     step = fitted.panel(ScansStep)
-    assert step.scaled.value
+    assert step.scaled.text == "Intensity: scaled"
     fitted.click(step.scaled)
-    assert step.scaled.text == "Values as stored"
+    assert step.scaled.text == "Intensity: as stored"
     assert fitted.viewer.layers["Original"].data[5].max() > 1000
     fitted.assert_rmse_is_that_of_the_pixels()
 

@@ -15,12 +15,10 @@ from ..widgets import (
     STRETCH,
     Choice,
     button,
-    checkbox,
     column,
     enable,
     heading,
     line,
-    put,
     reveal,
     row,
     tip,
@@ -40,17 +38,17 @@ class ScansStep(Panel):
             "Each file holds several volumes. Choose which to use.",
             lambda _: reload(index=self.index.currentIndex()),
         )
-        self.aligned = checkbox(
-            "Register to the template",
-            "Ticked: scans were moved, turned and sized to match the template. "
-            "Unticked: they lie where their files put them. Click to change.",
-            lambda on: reload(align="similarity" if on else "none"),
+        self.aligned = button(
+            "Position",
+            "Registered scans were moved, turned and sized to match the template. "
+            "Others lie where their files put them. Click to change.",
+            self._switch_position,
         )
-        self.scaled = checkbox(
-            "Scale intensities",
-            "Ticked: each scan was divided by its own bright level. "
-            "Unticked: the numbers are those of the files. Click to change.",
-            lambda on: reload(normalize="robust" if on else "none"),
+        self.scaled = button(
+            "Intensity",
+            "Scaled scans were each divided by their own bright level. "
+            "Others keep their files' numbers. Click to change.",
+            self._switch_intensity,
         )
         self.sample = button(
             "Sample",
@@ -72,7 +70,7 @@ class ScansStep(Panel):
             ),
             self.summary,
             self.choices,
-            row(self.aligned, self.scaled, STRETCH),
+            row(self.aligned, self.scaled),
             spacing=2,
         )
 
@@ -86,16 +84,14 @@ class ScansStep(Panel):
         for box in (self.aligned, self.scaled):
             enable(box, cohort and not state.opened and not loading)
         if cohort is not None and not loading:
-            unit = f"Values in {cohort.unit}" if cohort.unit else "Values as stored"
-            put(self.aligned, cohort.aligned, text="Registered" if cohort.aligned else "Not moved")
-            put(self.scaled, cohort.scaled, text="Intensities scaled" if cohort.scaled else unit)
+            self.aligned.text = f"Position: {'registered' if cohort.aligned else 'as stored'}"
+            values = "scaled" if cohort.scaled else cohort.unit or "as stored"
+            self.scaled.text = f"Intensity: {values}"
         kinds, request = self._kinds, state.request
         volumes = request.volumes_each if request else 1
         if request and len(kinds) > 1:
-            chosen = [kind.casefold() for kind in kinds].index(
-                (request.options.kind or "").casefold()
-            )
-            self.kind.offer([f"{kind or 'other'} ({n})" for kind, n in kinds.items()], chosen)
+            chosen = list(kinds).index(kind) if (kind := request.options.kind) in kinds else -1
+            self.kind.offer([f"{name or 'other'} ({n})" for name, n in kinds.items()], chosen)
         if request and volumes > 1:
             self.index.offer([f"volume {n}" for n in range(volumes)], request.options.index or 0)
         reveal(self.kind, len(kinds) > 1)
@@ -114,6 +110,14 @@ class ScansStep(Panel):
     def _kinds(self) -> dict[str, int]:
         request = self.state.request
         return dict(request.listing.kinds) if request and request.listing else {}
+
+    def _switch_position(self) -> None:
+        if cohort := self.state.cohort:
+            self.workspace.reload(align="none" if cohort.aligned else "similarity")
+
+    def _switch_intensity(self) -> None:
+        if cohort := self.state.cohort:
+            self.workspace.reload(normalize="none" if cohort.scaled else "robust")
 
     def _choose_kind(self, _: str) -> None:
         self.workspace.choose_kind(list(self._kinds)[self.kind.currentIndex()])
