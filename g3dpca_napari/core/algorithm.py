@@ -10,7 +10,7 @@ from .eigen import leading_eigenvectors
 from .passes import Start, starting_scatters, subtract_mean
 from .projections import Projections
 from .stack import Stack
-from .tensor import Factors, Ranks
+from .tensor import Factors, Ranks, cut
 
 TOLERANCE = 1e-3  # stop once a sweep lowers the cost by less than this share
 MAX_SWEEPS = 50
@@ -40,7 +40,7 @@ def sweep_from(start: Start, ranks: Ranks, seed: int | None = None) -> Steps[Est
     passes = Projections(start)
 
     # Step 1: for each axis, the leading eigenvectors of Σ Aᵢ₍ₙ₎Aᵢ₍ₙ₎ᵀ.
-    factors = start.factors(ranks) if seed is None else _random_factors(start, ranks, seed)
+    factors = cut(start.bases, ranks) if seed is None else _random_factors(start, ranks, seed)
     estimate = Estimate("Starting bases", sweep=0, axis=None, factors=(*factors,), passes=passes)
     yield estimate
     cost = yield from passes.cost(factors)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import InputError
 from .ranks import checked_ranks
-from .tensor import Ranks, centre, expand, project, single
+from .tensor import Ranks, centre, cut, expand, project, single
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +25,7 @@ class Basis:
     @cached_property
     def factors(self) -> tuple[np.ndarray, ...]:
         """U, V and W, each with as many orthonormal columns as its rank."""
-        factors = single([each[:, :n] for each, n in zip(self.bases, self.ranks, strict=True)])
+        factors = single(cut(self.bases, self.ranks))
         for factor in factors:
             factor.flags.writeable = False
         return factors

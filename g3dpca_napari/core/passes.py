@@ -16,7 +16,6 @@ from .eigen import SINGLE_NOISE, Scatter, leading_eigenvectors
 from .stack import Arrays, Slab, Stack
 from .tensor import (
     Factors,
-    Ranks,
     centre,
     gram,
     project,
@@ -67,14 +66,19 @@ class Start:
     def energy(self) -> float:
         return float(self.scatters[0].matrix.trace())
 
-    def factors(self, ranks: Ranks, known: Factors | None = None) -> list[np.ndarray]:
-        """Each axis's leading eigenvectors, after any columns that are `known`."""
+    @cached_property
+    def bases(self) -> list[np.ndarray]:
+        """Each axis's eigenvectors, leading first."""
+        return self.completed([np.empty((length, 0)) for length in self.centred.mean.shape])
+
+    def completed(self, factors: Factors) -> list[np.ndarray]:
+        """Each factor, followed by the leading eigenvectors in its orthogonal complement."""
 
         def solve(axis: int) -> np.ndarray:
-            first = None if known is None else known[axis]
-            return leading_eigenvectors(ranks[axis], self.scatters[axis], known=first)
+            factor = factors[axis]
+            return leading_eigenvectors(len(factor), self.scatters[axis], known=factor)
 
-        return list(map_in_threads(solve, range(len(ranks)), self.centred.stack.workers))
+        return list(map_in_threads(solve, range(len(factors)), self.centred.stack.workers))
 
 
 def subtract_mean(stack: Stack, subjects: Sequence[int] | None = None) -> Steps[Centred]:
@@ -189,11 +193,13 @@ def core_energies(centred: Centred, bases: Factors) -> Steps[np.ndarray]:
 
 
 def subject_errors(
-    centred: Centred, factors: Factors, subjects: Sequence[int]
+    centred: Centred, models: Sequence[Factors], subjects: Sequence[int]
 ) -> Steps[np.ndarray]:
-    """‖Aᵢ − Âᵢ‖² for any subjects of the stack, in the training set or not."""
-    mean, rounded = centred.mean, single(factors)
-    errors = yield from centred.stack.gather(
-        "Measuring errors", lambda _, volume: squared_error(centre(volume, mean), rounded), subjects
-    )
-    return np.array(errors)
+    """‖Aᵢ − Âᵢ‖² for any subjects of the stack, a row for each of several sets of factors."""
+    mean, rounded = centred.mean, [single(factors) for factors in models]
+
+    def errors(_: int, volume: np.ndarray) -> list[float]:
+        difference = centre(volume, mean)
+        return [squared_error(difference, factors) for factors in rounded]
+
+    return np.transpose((yield from centred.stack.gather("Measuring errors", errors, subjects)))

@@ -5,7 +5,7 @@ from math import sqrt
 import numpy as np
 
 from .basis import Basis
-from .tensor import Ranks, centre, energy, expand, gram, multiply, project
+from .tensor import Ranks, centre, cut, energy, expand, gram, multiply, project
 
 
 def _weighted_slices(volume: np.ndarray, weights: np.ndarray, axis: int) -> np.ndarray:
@@ -20,7 +20,7 @@ def slice_of(volume: np.ndarray, axis: int, index: int) -> np.ndarray:
 
 def expand_slice(basis: Basis, core: np.ndarray, axis: int, index: int) -> np.ndarray:
     """One slice of the volume that `core` describes, without the mean."""
-    factors = [each[:, :rank] for each, rank in zip(basis.bases, core.shape, strict=True)]
+    factors = cut(basis.bases, core.shape)
     row = factors.pop(axis)[index]
     return expand(_weighted_slices(core, row, axis), factors)
 
@@ -49,10 +49,6 @@ class CompleteCore:
             (rows if axis else centred).sum(tuple(n for n in axes if n != axis), np.float64)
             for axis in axes
         ]
-
-    @property
-    def nbytes(self) -> int:
-        return self._core.nbytes
 
     def cut(self, ranks: Ranks) -> np.ndarray:
         return self._core[tuple(slice(rank) for rank in ranks)]

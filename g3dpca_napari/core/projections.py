@@ -67,7 +67,7 @@ class Projections:
             factor = factors[latest.axis][centred.box[latest.axis]]
             return np.maximum(energies - [_kept(each, factor) for each in latest.grams], 0)
         if self._measured is None or not _same(factors, self._measured[0]):
-            errors = yield from subject_errors(centred, factors, centred.subjects)
+            (errors,) = yield from subject_errors(centred, [factors], centred.subjects)
             self._measured = tuple(factors), errors
         return self._measured[1]
 

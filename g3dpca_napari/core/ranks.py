@@ -123,7 +123,7 @@ def best_ranks_steps(
     stack = as_stack(volumes)
     centred = yield from subtract_mean(stack)
     start = yield from starting_scatters(centred)
-    table = yield from error_table(centred, start.factors(stack.shape))
+    table = yield from error_table(centred, start.bases)
     return table.reaching(float(goal)) if coefficients is None else table.within(int(coefficients))
 
 

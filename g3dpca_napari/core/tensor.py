@@ -92,3 +92,8 @@ def squared_error(centred: np.ndarray, factors: Factors, core: np.ndarray | None
 def single(factors: Factors) -> tuple[np.ndarray, ...]:
     """The factors in float32, in which products run twice as fast."""
     return tuple(np.ascontiguousarray(factor, np.float32) for factor in factors)
+
+
+def cut(bases: Factors, ranks: Ranks) -> list[np.ndarray]:
+    """The first columns of each basis."""
+    return [basis[:, :rank] for basis, rank in zip(bases, ranks, strict=True)]

@@ -14,7 +14,7 @@ from .baselines import BASELINES, G3D_PCA, PCA, Baseline, Blending, FixedBasis
 from .passes import Start, start_without, starting_scatters, subject_errors, subtract_mean
 from .pca import SubjectGram, subject_gram
 from .stack import Stack
-from .tensor import Ranks
+from .tensor import Factors, Ranks, cut
 
 CURVE_PERSONS = 6
 CURVE_SIZES = 6
@@ -99,19 +99,18 @@ def _scores(
             rmse = sqrt(error / stack.voxels)
             scores.append(Score(subject, method, ranks, count, rmse, len(training)))
 
+    models: dict[tuple[str, Ranks], Factors] = {}
     for ranks in rank_sets:
-        factors = (yield from sweep_from(fold, ranks)).factors
-        errors = yield from subject_errors(fold.centred, factors, held_out)
-        record(G3D_PCA, ranks, prod(ranks), errors)
+        models[G3D_PCA, ranks] = (yield from sweep_from(fold, ranks)).factors
     for baseline in baselines:
         match baseline:
             case Blending(name, blend, coefficients):
                 blends = (blend(gram, subject, training).squared_error for subject in held_out)
                 record(name, None, coefficients(len(training)), blends)
             case FixedBasis(name):
-                for ranks in rank_sets:
-                    cuts = zip(baseline.bases(stack.shape), ranks, strict=True)
-                    factors = [basis[:, :rank] for basis, rank in cuts]
-                    errors = yield from subject_errors(fold.centred, factors, held_out)
-                    record(name, ranks, prod(ranks), errors)
-    return scores
+                bases = baseline.bases(stack.shape)
+                models |= {(name, ranks): cut(bases, ranks) for ranks in rank_sets}
+    errors = yield from subject_errors(fold.centred, list(models.values()), held_out)
+    for (name, ranks), row in zip(models, errors, strict=True):
+        record(name, ranks, prod(ranks), row)
+    return sorted(scores, key=lambda score: score.method != G3D_PCA)

@@ -20,7 +20,7 @@ class Attachment(QObject):
         super().__init__(self.window)
         self.viewer, self.workspace = viewer, Workspace()
         self._runner = Runner(self.workspace.jobs, self)
-        self.canvas = Canvas(viewer, self.workspace)
+        self.canvas = Canvas(viewer, self.workspace, self)
         self._folded: list[QDockWidget] = []
         self._detach = partial(_detach, id(viewer))
         self.workspace.changed.connect(self._heard)

@@ -34,7 +34,7 @@ class SlicePlot(Plot):
         self.errors.setData([] if errors is None else errors)
         if errors is not None:
             self.marker.setValue(index)
-            top = 1.4 * errors.max() or 1
+            top = 1.6 * errors.max() or 1
             self.setRange(xRange=(-0.5, len(errors) - 0.5), yRange=(0, top), padding=0)
 
     def mousePressEvent(self, event: Any) -> None:

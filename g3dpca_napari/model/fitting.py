@@ -47,7 +47,7 @@ def fit_steps(
         start = estimate.passes.start
         errors = (yield from estimate.passes.errors(estimate.factors)) / stack.voxels
         matches = None if preparation is None else (yield from _matches(start.centred))
-        bases = single(start.factors(stack.shape, known=estimate.factors))
+        bases = single(start.completed(estimate.factors))
     model = Model(
         start.centred.mean,
         bases,

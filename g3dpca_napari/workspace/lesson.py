@@ -43,7 +43,7 @@ def lesson_steps(
                 continue
             start, count = progress.passes.start, len(subjects) * stack.voxels
             cost = yield from progress.passes.cost(progress.factors)
-            bases = single(start.factors(stack.shape, known=progress.factors))
+            bases = single(start.completed(progress.factors))
             basis = Basis(start.centred.mean, bases, ranks)
             if not steps:
                 sentence = (

@@ -17,6 +17,9 @@ from g3dpca_napari.gui.message import Message
 from g3dpca_napari.gui.steps.compare import CompareStep
 from g3dpca_napari.gui.steps.ranks import RanksStep
 from g3dpca_napari.gui.steps.scans import ScansStep
+from g3dpca_napari.gui.tabs import ScansTab
+from g3dpca_napari.samples import download
+from g3dpca_napari.workspace.jobs import in_one_step
 
 
 def press(window, text):
@@ -146,6 +149,14 @@ def test_the_sample_opens_on_the_papers_result(window):
     assert "held out" in window.dock.rmse.value
     assert window.viewer.dims.axis_labels[0] == "synthetic-18"
     assert "18 synthetic heads" in window.panel(ScansStep).summary.value
+
+
+def test_the_public_sample_loads_with_its_credit(window, scans, monkeypatch):
+    monkeypatch.setattr(download, "download_brains", lambda: in_one_step(lambda: scans))
+    window.viewer.open_sample("g3dpca-napari", "public-brains")
+    window.settle().assert_rmse_is_that_of_the_pixels()
+    assert len(window.viewer.layers) == 3
+    assert "OpenNeuro ds002748" in window.panel(ScansTab).notes.value
 
 
 def test_open_layers_can_be_the_cohort_and_are_only_hidden(window, scans):

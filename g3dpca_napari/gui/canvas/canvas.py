@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+from qtpy.QtCore import QObject, QTimer
+
 from ...workspace.jobs import in_one_step
 from ...workspace.scene import Scene, Space
 from ...workspace.workspace import Workspace
@@ -17,17 +19,21 @@ DRAWN = frozenset(
     {"loaded", "model", "fitted", "staged", "ranks", "baseline", "gram", "scene", "covered"}
 ) | {"pending"}
 MOVED = frozenset({"subject", "axis", "point"})
+LAYOUT_MS = 100  # by when Qt has given new sliders their width
 PLACEHOLDER = "g3dpca placeholder"
 
 
 class Canvas:
-    def __init__(self, viewer: Any, workspace: Workspace) -> None:
+    def __init__(self, viewer: Any, workspace: Workspace, parent: QObject) -> None:
         self._viewer, self._workspace = viewer, workspace
         self._stage, self._layers = Stage(viewer), LayerSet(viewer.layers)
         self._scene = Scene(())
         self._space: Space | None = None
         self._ours = False  # whether the viewer's events are the echo of our own changes
+        self._relabel = QTimer(parent, singleShot=True, interval=LAYOUT_MS)
+        self._relabel.timeout.connect(self._make_room_for_names)
         workspace.changed.connect(self._heard, priority=2)
+        viewer.events.theme.connect(lambda: self._relabel.start())
         viewer.layers.events.inserted.connect(self._inserted)
         viewer.layers.events.removed.connect(self._removed)
         viewer.dims.events.point.connect(self._user_moved)
@@ -66,6 +72,17 @@ class Canvas:
                 self._draw()
             if topics & (MOVED | DRAWN - {"ranks"}):
                 self._move()
+        if topics & {"loaded", "pending", "scene", "wide", "covered"}:
+            self._relabel.start()
+
+    def _make_room_for_names(self) -> None:
+        """napari sizes a slider's label when the axes are ordered, and not when it is renamed."""
+        dims, camera = self._viewer.dims, self._viewer.scene.camera
+        if self._sliced and self._stage.taken:
+            with self._changing():
+                view = {"zoom": camera.zoom, "center": camera.center}
+                dims.events.order(value=dims.order)
+                camera.update(view)
 
     def _draw(self) -> None:
         scene, space, viewer = self._workspace.scene, self._workspace.space, self._viewer

@@ -122,7 +122,7 @@ class CompareStep(Panel):
 
     def _save_picture(self) -> None:
         if path := dialogs.destination(self.body.native, "Save a picture", "g3dpca.png"):
-            pixels = self.viewer.screenshot(canvas_only=True, flash=False, scale=2)
+            pixels = self.viewer.screenshot(canvas_only=True, flash=False)
 
             def write() -> None:
                 from matplotlib.image import imsave
