@@ -26,7 +26,7 @@ def in_an_empty_folder_with_no_display(tmp_path, monkeypatch):
 
 
 def run(*arguments):
-    return subprocess.run([*HEADLESS, *map(str, arguments)], capture_output=True, text=True)
+    return subprocess.run([*HEADLESS, *map(str, arguments)], capture_output=True, encoding="utf-8")
 
 
 def test_fit_apply_and_report_give_pythons_numbers(scans, tmp_path):
@@ -41,7 +41,7 @@ def test_fit_apply_and_report_give_pythons_numbers(scans, tmp_path):
     assert list(pd.read_csv("out/results.csv")["rmse"]) == pytest.approx(list(expected))
     reported = run("report", scans, "-o", "report.html")
     assert "pictures of scans" in reported.stderr
-    assert "<h2>Methods</h2>" in (tmp_path / "report.html").read_text()
+    assert "<h2>Methods</h2>" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def test_help_loads_no_heavy_library():
     done = subprocess.run(
         [sys.executable, "-X", "importtime", "-m", "g3dpca_napari", "--help"],
         capture_output=True,
-        text=True,
+        encoding="utf-8",
     )
     assert all(name in done.stdout for name in ("view", "demo", "fit", "apply", "report"))
     assert "numpy" not in done.stderr

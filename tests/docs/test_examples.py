@@ -61,7 +61,7 @@ def test_the_examples_run(page, folder):
     python, commands = examples(page)
     (folder / "example.py").write_text("\n".join(python), encoding="utf-8")
     for arguments in [["example.py"], *(["-c", COMMAND, *each] for each in commands)]:
-        done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
+        done = subprocess.run([sys.executable, *arguments], capture_output=True, encoding="utf-8")
         assert done.returncode == 0, (arguments[2:], done.stderr)
 
 

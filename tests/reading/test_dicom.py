@@ -1,8 +1,10 @@
 """Scanner exports: grouping, geometry, damage and privacy."""
 
+import locale
 import logging
 import shutil
 import tempfile
+from functools import partial
 
 import nibabel as nib
 import numpy as np
@@ -181,7 +183,9 @@ def test_enhanced(tmp_path, order, volumes):
 
 
 @pytest.mark.parametrize("compressor", ["JPEG", "JPEG2000"])
-def test_compressed_slices_with_negative_values(tmp_path, compressor):
+def test_compressed_slices_with_negative_values(tmp_path, compressor, request):
+    # ITK's DICOM library, used here to make the files, leaves the process in the C locale.
+    request.addfinalizer(partial(locale.setlocale, locale.LC_ALL, locale.setlocale(locale.LC_ALL)))
     data = 20 * voxels(shape=(40, 36, 3)) - 1000
     for path in save_dicom(tmp_path / "plain", data, name="{}.dcm", **CT):
         writer = sitk.ImageFileWriter()

@@ -48,6 +48,6 @@ def test_it_is_in_the_menu_and_fits_real_scans(packages, kind, data, tmp_path):
     uv("pip", "install", "--python", venv, f"g3dpca-napari[{binding}] @ {packages[kind]}")
     scans = sorted((data / "hippocampi").iterdir())[:5]
     command = [venv / "bin" / "python", "-c", PROGRAM, *scans]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8", timeout=600)
     assert done.stdout.startswith(str(venv)), done.stderr
     assert "RMSE 0." in done.stdout

@@ -227,6 +227,6 @@ QTimer.singleShot(500, lambda: {ending})
 napari.run()
 """
     done = subprocess.run(
-        [sys.executable, "-c", program], capture_output=True, text=True, timeout=60
+        [sys.executable, "-c", program], capture_output=True, encoding="utf-8", timeout=60
     )
     assert (done.returncode, "Traceback" in done.stderr) == (0, False), done.stderr

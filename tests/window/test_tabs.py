@@ -100,7 +100,7 @@ def test_the_experiment_runs_and_a_click_shows_that_result(fitted, answer, tmp_p
     fitted.assert_rmse_is_that_of_the_pixels()
     answer(tmp_path / "report.html")
     fitted.click(tab.report)
-    assert "<h2>Methods</h2>" in (tmp_path / "report.html").read_text()
+    assert "<h2>Methods</h2>" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_the_algorithm_steps_and_the_parts_show(fitted):
