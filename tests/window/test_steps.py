@@ -2,6 +2,7 @@ import gc
 import subprocess
 import sys
 import threading
+import weakref
 
 import nibabel
 import numpy as np
@@ -198,16 +199,21 @@ def test_two_viewers_do_not_disturb_each_other(fitted, open_window, scans):
 def test_rounds_of_load_and_fit_grow_neither_memory_nor_threads(window):
     volumes = np.random.default_rng(0).random((4, 80, 80, 80), np.float32)
 
+    alive = weakref.WeakSet()
+
     def rounds(count):
         for n in range(count):
             scans = [g3d.Volume(each + n, np.eye(4), str(i)) for i, each in enumerate(volumes)]
             window.workspace.load(scans, then_fit=True, align="none", keep_flagged=True)
-            assert window.settle().workspace.state.fitted
+            state = window.settle().workspace.state
+            alive.update([state.cohort, state.model])
         gc.collect()
         return psutil.Process().memory_info().rss, threading.active_count()
 
     (memory, threads), (memory_after, threads_after) = rounds(10), rounds(50)
-    assert memory_after - memory < 10 * volumes.nbytes
+    assert len(alive) == 2
+    # The allocator wanders by some tens of MB. Keeping every round would be 50 of these.
+    assert memory_after - memory < 25 * volumes.nbytes
     assert threads_after <= threads + 2
 
 
