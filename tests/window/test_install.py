@@ -49,5 +49,5 @@ def test_it_is_in_the_menu_and_fits_real_scans(packages, kind, data, tmp_path):
     scans = sorted((data / "hippocampi").iterdir())[:5]
     command = [venv / "bin" / "python", "-c", PROGRAM, *scans]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8", timeout=600)
-    assert done.stdout.startswith(str(venv)), done.stderr
+    assert f"{venv}/lib" in done.stdout, done.stderr
     assert "RMSE 0." in done.stdout
