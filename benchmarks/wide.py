@@ -17,7 +17,7 @@ from g3dpca_napari.core.stack import as_stack
 from g3dpca_napari.core.variation import modes_of_variation
 from g3dpca_napari.model.tables import times
 from g3dpca_napari.progress import finish
-from g3dpca_napari.scans.discovery import discover
+from g3dpca_napari.scans import discover
 
 STACKS = [
     (3, 32, 32, 32),

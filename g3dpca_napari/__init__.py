@@ -20,24 +20,26 @@ if TYPE_CHECKING:
     from .model.model import Model as Model
     from .samples.download import public_brains as public_brains
     from .samples.synthetic import synthetic_heads as synthetic_heads
-    from .scans.cohort import Cohort as Cohort
-    from .scans.loading import load_cohort as load_cohort
-    from .scans.reading import read_volume as read_volume
-    from .scans.volume import Volume as Volume
+    from .scans import Cohort as Cohort
+    from .scans import Volume as Volume
+    from .scans import find_scans as find_scans
+    from .scans import load_cohort as load_cohort
+    from .scans import read_volume as read_volume
 
 _HOMES = {
-    "Cohort": "scans.cohort",
+    "Cohort": "scans",
     "Model": "model.model",
-    "Volume": "scans.volume",
+    "Volume": "scans",
     "apply": "model.apply",
     "best_ranks": "core.ranks",
+    "find_scans": "scans",
     "fit": "model.fitting",
     "learning_curve": "model.experiment",
     "leave_one_out": "model.experiment",
-    "load_cohort": "scans.loading",
+    "load_cohort": "scans",
     "load_model": "model.file",
     "public_brains": "samples.download",
-    "read_volume": "scans.reading",
+    "read_volume": "scans",
     "report": "export.report",
     "synthetic_heads": "samples.synthetic",
     "view": "gui.launch",

@@ -7,7 +7,7 @@ from pydicom.uid import CTImageStorage, ExplicitVRLittleEndian, MRImageStorage, 
 from scipy import ndimage
 
 from g3dpca_napari.progress import finish
-from g3dpca_napari.scans.discovery import discover
+from g3dpca_napari.scans import discover
 
 PATIENT = {"PatientName": "Quixote^Alonso", "PatientID": "ZX81555", "PatientBirthDate": "19470929"}
 
@@ -23,6 +23,16 @@ def centre_mm(volume):
 
 def voxels(seed=0, shape=(6, 7, 5)):
     return np.random.default_rng(seed).integers(0, 120, shape).astype(np.int16)
+
+
+def labels(shape=(6, 7, 5)):
+    data = np.zeros(shape, np.uint8)
+    data[1:-1, 1:-1, 1:3], data[1:-1, 1:-1, 3:-1] = 1, 2
+    return data
+
+
+def passed_over(listing):
+    return {row.name: row.skipped for row in listing.rows if row.skipped and not row.unreadable}
 
 
 def save_nifti(path, data=None, affine=None):

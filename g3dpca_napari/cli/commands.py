@@ -17,7 +17,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-SOURCE_HELP = "A folder of scans, files, or a quoted pattern."
+SOURCE_HELP = "A folder of scans, files, a quoted pattern, or a table of scans."
 Source = Annotated[list[str], typer.Argument(help=SOURCE_HELP, metavar="SOURCE")]
 AnySource = Annotated[list[str] | None, typer.Argument(help=SOURCE_HELP, metavar="SOURCE")]
 Ranks = Annotated[
@@ -65,6 +65,24 @@ def demo(options: Options, source: AnySource = None) -> None:
     from .window import open_window
 
     open_window(source or None, options, fit=True)
+
+
+@app.command("list")
+@loading("index")
+def list_scans(
+    options: Options,
+    source: Source,
+    output: Annotated[
+        Path | None, _output("A .csv file to write, to correct and then load.")
+    ] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Show the table of scans: each one's kind and person, and what is skipped."""
+    if output:
+        _claim(output, overwrite)
+    from .work import list_scans
+
+    list_scans(source, output, **options)
 
 
 @app.command()
@@ -139,7 +157,7 @@ def report(
 def clear_cache() -> None:
     """Delete the prepared scans that make loading quick."""
     from ..export.words import memory
-    from ..scans.cache import clear_cache
+    from ..scans import clear_cache
 
     print(f"Cleared {memory(clear_cache())} of prepared scans.")
 

@@ -1,9 +1,9 @@
 """The options of `load_cohort`, declared once for every subcommand that loads scans."""
 
 import inspect
+import re
 from collections.abc import Callable
 from functools import wraps
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -24,14 +24,22 @@ LOADING = {
     "normalize": _option(
         str, "auto", "Scale intensities, or keep them.", metavar="auto|robust|none"
     ),
-    "template": _option(str | None, None, "The scan to register to: a name or a path."),
+    "template": _option(
+        str | None, None, "The scan to register to: a name or a path. By default, their average."
+    ),
     "shape": _option(
         tuple[int, int, int] | None, None, "A grid of this many voxels.", metavar="X Y Z"
     ),
     "spacing": _option(
         str | None, None, "The grid's voxel size in mm: 2, or 1.25,1.25,4.", metavar="MM"
     ),
-    "region": _option(Path | None, None, "A mask on the template, to align on and cut to."),
+    "region": _option(
+        str | None,
+        None,
+        "What to align on and cut to: a mask on the template, a folder of the subjects' own masks, "
+        "or a box as two corners in mm.",
+        metavar="PATH|X0,Y0,Z0,X1,Y1,Z1",
+    ),
     "kind": _option(str | None, None, "The contrast to take, such as T1w."),
     "index": _option(int | None, None, "Which volume to take from 4-D files, from 0."),
     "voxel_size": _option(
@@ -71,6 +79,12 @@ def loading(*names: str) -> Callable[[Command], Command]:
 
 
 def _parsed(name: str, value: Any) -> Any:
+    if name == "region" and value and re.fullmatch(r"[-+\d.e ]+(,[-+\d.e ]+)+", value):
+        try:
+            x0, y0, z0, x1, y1, z1 = map(float, value.split(","))
+        except ValueError:
+            raise InputError(f"--region is {value!r}; a box is six numbers, in mm.") from None
+        return (x0, y0, z0), (x1, y1, z1)
     if name not in ("spacing", "voxel_size") or value is None:
         return value
     try:

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..core.stack import Stack, as_stack
 from ..errors import InputError
-from ..scans.cohort import Cohort
+from ..scans import Cohort
 from .terminal import say
 
 CONNECT_SECONDS = 10

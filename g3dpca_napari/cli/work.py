@@ -8,28 +8,39 @@ from ..core.ranks import best_ranks_steps, first_ranks
 from ..core.stack import as_stack
 from ..core.tensor import Ranks
 from ..errors import InputError
-from ..export.words import counted, figure
-from ..model.file import load_model
+from ..export.words import figure
+from ..model.file import load_model, save_model
 from ..model.fitting import fit_steps
 from ..model.tables import times
-from ..parallel import map_in_threads
-from ..scans.cohort import Cohort
-from ..scans.doubts import doubts_about
-from ..scans.loading import load_steps
-from ..scans.options import LoadOptions
+from ..scans import Cohort, LoadOptions, Work, discover, doubts_about, load_steps, table_of
+from ..wording import counted
 from .terminal import plain, say, with_progress
 
 
-def _load(
-    source: list[str], options: dict[str, Any], output: Path, mapper: Any = map_in_threads
-) -> Cohort:
-    chosen = LoadOptions(**options)
-    cohort = with_progress(load_steps(source, chosen, mapper))
+def _load(source: list[str], options: dict[str, Any], output: Path, mapper: Any = None) -> Cohort:
+    cohort = with_progress(load_steps(source, LoadOptions(**options), work=Work(mapper)))
     if output.exists() and any(map(output.samefile, cohort.files)):
         raise InputError(f"{output} is one of the scans. Choose another name for the output.")
-    for line in (" ".join(cohort.notes), *doubts_about(cohort, chosen)):
+    for line in dict.fromkeys([*cohort.notes, *doubts_about(cohort)]):
         say(line)
     return cohort
+
+
+def list_scans(source: list[str], output: Path | None, index: int | None) -> None:
+    from ..export.scan_table import listing_summary, save_scan_table
+
+    listing = with_progress(discover(source, index=index))
+    table = table_of(listing)
+    if output:
+        save_scan_table(table, output)
+    else:
+        print(
+            table.astype(object)
+            .fillna("")
+            .map(lambda cell: plain(str(cell)))
+            .to_string(index=False, justify="left")
+        )
+    say(listing_summary(listing) + (f" Saved {output}." if output else ""))
 
 
 def fit_and_save(
@@ -52,8 +63,10 @@ def fit_and_save(
         if coefficients is not None or rmse is not None:
             ranks = with_progress(best_ranks_steps(stack, coefficients, rmse))
         ranks = ranks or first_ranks(cohort.shape, cohort.spacing)
-        model = with_progress(fit_steps(stack, ranks, cohort.preparation)).model
-    model.save(output)
+        model = with_progress(fit_steps(stack, ranks, cohort)).model
+    save_model(model, output)
+    if model.privacy_warning:
+        say(model.privacy_warning)
     error = f"{figure(model.rmse)} {cohort.unit}".strip()
     size = f"ranks {times(model.ranks)}, {counted(model.coefficients, 'coefficient')} a scan"
     print(plain(f"Saved {output}: {counted(len(cohort), 'scan')}, {size}, training RMSE {error}."))
@@ -63,10 +76,14 @@ def apply_and_list(model: Path, source: list[str], output: Path, **options: Any)
     """Whether every scan could be processed."""
     from ..model.apply import apply_steps
 
-    table = with_progress(apply_steps(load_model(model), source, output, **options))
+    table, passed_over = with_progress(apply_steps(load_model(model), source, output, **options))
+    for line in passed_over:
+        say(line)
     for row in table.itertuples():
         if row.error:
             say(f"Error: {row.error}")
+        elif row.skipped:
+            say(f"{row.volume}: passed over. {row.skipped}")
         else:
             flag = f" Flagged: {row.flag}" if row.flag else ""
             print(plain(f"{row.volume}: RMSE {figure(row.rmse)}.{flag}"))

@@ -25,14 +25,15 @@ from ..files import written_whole
 from ..model.experiment import method_sizes, summary
 from ..model.tables import times, write_csv
 from ..progress import Progress, Steps, finish
+from ..wording import counted
 from .display import Display, display_of
 from .figures import Row, error_plot, learning_plot, montage, rendered
 from .scan_table import COLUMNS, scan_rows
 from .study import Study, readable_sizes, readable_summary, study_steps
-from .words import counted, figure
+from .words import figure
 
 if TYPE_CHECKING:
-    from ..scans.cohort import Cohort
+    from ..scans import Cohort
 
 PathLike = str | os.PathLike[str]
 LIBRARIES = ("g3dpca-napari", "numpy", "scipy", "nibabel", "SimpleITK", "dcm2niix")
@@ -131,7 +132,8 @@ def _scans(cohort: "Cohort") -> pd.DataFrame:
     rows = [
         row for row, each in zip(scan_rows(cohort), cohort.records, strict=True) if each.available
     ]
-    return pd.DataFrame(rows, columns=COLUMNS)
+    table = pd.DataFrame(rows, columns=COLUMNS)
+    return table.assign(Person=table["Person"].factorize()[0] + 1)  # a key can hold folders too
 
 
 def _page(study: Study, shown: int, pictures: dict[str, bytes]) -> str:

@@ -13,7 +13,7 @@ from ..progress import Steps
 from .words import figure, memory
 
 if TYPE_CHECKING:
-    from ..scans.cohort import Cohort
+    from ..scans import Cohort
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,10 +12,6 @@ def figure(value: float | None, digits: int = 4) -> str:
     return f"{value:.{max(0, digits - 1 - floor(log10(abs(value))))}f}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def share(part: float, whole: float) -> str:
     percent = 100 * part / whole
     return f"{percent:.1f} %" if percent >= 0.1 else "under 0.1 %"

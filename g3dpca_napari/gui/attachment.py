@@ -22,11 +22,24 @@ class Attachment(QObject):
         self._runner = Runner(self.workspace.jobs, self)
         self.canvas = Canvas(viewer, self.workspace, self.window)
         self._folded: list[QDockWidget] = []
+        self._tool_docks: dict[type, tuple[QDockWidget, Any]] = {}
         self._detach = partial(_detach, id(viewer))
         self.workspace.changed.connect(self._heard)
         self.window.installEventFilter(self)
         self.window.destroyed.connect(self._detach)
         QCoreApplication.instance().aboutToQuit.connect(self._stop_jobs)
+
+    def tool_dock(self, kind: type, title: str) -> Any:
+        """Show the one panel of this kind, in a dock of its own below the canvas."""
+        if kind not in self._tool_docks:
+            panel = kind(self)
+            holder = self.viewer.window.add_dock_widget(panel.body, name=title, area="bottom")
+            self._tool_docks[kind] = holder, panel
+            holder.destroyed.connect(partial(_forget, self._tool_docks, kind))
+            panel.refresh(panel.topics)
+        holder, panel = self._tool_docks[kind]
+        holder.show()
+        return panel
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         # A close by the user may yet be refused in a dialog; `destroyed` follows if it is not.
@@ -38,6 +51,9 @@ class Attachment(QObject):
         self.workspace.jobs.drop()
 
     def _heard(self, topics: frozenset[str]) -> None:
+        for _, panel in list(self._tool_docks.values()):
+            if topics & panel.topics:
+                panel.refresh(topics)
         if "wide" not in topics:
             return
         wide = self.workspace.state.wide
@@ -51,6 +67,10 @@ class Attachment(QObject):
             ]
         for dock in self._folded:
             dock.setVisible(not wide)
+
+
+def _forget(docks: dict[type, Any], kind: type, *_: object) -> None:
+    docks.pop(kind, None)
 
 
 def attached_to(viewer: Any) -> Attachment:

@@ -53,13 +53,13 @@ def _each(paths: Paths) -> list[str]:
 
 
 def scan_reader(path: Paths) -> Reader | None:
-    from ..scans.reading import can_read
+    from ..scans import can_read
 
     return _read_scans if all(map(can_read, _each(path))) else None
 
 
 def _read_scans(paths: Paths) -> list[Any]:
-    from ..scans.discovery import discover
+    from ..scans import discover
     from .layers import layer_of
 
     layers, viewer = [], napari.current_viewer()
@@ -76,7 +76,7 @@ def _read_scans(paths: Paths) -> list[Any]:
         frames = [scan for scan in listing.scans if scan.frame]
         for scans in [frames] if frames else [[scan] for scan in listing.scans]:
             name = scans[0].name.rpartition("_")[0] if frames else scans[0].name
-            volumes = [scan.read() for scan in scans]
+            volumes = [scan.volume() for scan in scans]
             layers.append(layer := layer_of(volumes, name))
             if len(files := {file.resolve() for scan in scans for file in scan.files}) > 1:
                 layer[1]["metadata"][FILES] = files

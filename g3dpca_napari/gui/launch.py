@@ -19,7 +19,7 @@ def view(source: Any = None, *, fit: bool = False, **options: Any) -> "napari.Vi
     """
     import napari
 
-    from ..scans.options import LoadOptions
+    from ..scans import LoadOptions
     from .attachment import attached_to
 
     LoadOptions(**options)  # refuse a bad option before any window opens

@@ -8,8 +8,7 @@ import numpy as np
 from napari.layers import Image
 
 from ..export.display import display_of
-from ..scans.scan import Scan
-from ..scans.volume import Volume
+from ..scans import Scan, Volume
 from .canvas.view_array import ViewArray
 
 AFFINE = "g3dpca affine"  # in the metadata of a layer whose left and right are known

@@ -1,6 +1,6 @@
-"""A read-only table of text, with an optional tick a row."""
+"""A table of text, with an optional tick a row, and columns that can be edited."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from qtpy.QtCore import QAbstractTableModel, QModelIndex, QSize, Qt
@@ -14,12 +14,17 @@ WIDEST_COLUMN = 190
 
 
 class _Cells(QAbstractTableModel):
-    def __init__(self, ticked: Callable[[int, bool], object]) -> None:
+    def __init__(
+        self,
+        ticked: Callable[[int, bool], object],
+        edited: Callable[[QModelIndex, str], object],
+        editable: Collection[int],
+    ) -> None:
         super().__init__()
         self.header: Sequence[str] = ()
         self.rows: Rows = ()
         self.ticks: Sequence[bool | None] = ()
-        self._ticked = ticked
+        self._ticked, self._edited, self._editable = ticked, edited, editable
 
     def rowCount(self, parent: Any = None) -> int:
         return len(self.rows)
@@ -40,29 +45,40 @@ class _Cells(QAbstractTableModel):
             return Qt.CheckState.Checked if tick else Qt.CheckState.Unchecked
         if role == Role.ToolTipRole:
             return tip(text)
-        return text if role == Role.DisplayRole else None
+        return text if role in (Role.DisplayRole, Role.EditRole) else None
 
     def flags(self, index: QModelIndex) -> Any:
         flags = super().flags(index)
+        if index.column() in self._editable:
+            return flags | Qt.ItemFlag.ItemIsEditable
         return flags if self._tick(index) is None else flags | Qt.ItemFlag.ItemIsUserCheckable
 
     def setData(self, index: QModelIndex, value: Any, role: Any = Role.EditRole) -> bool:
-        self._ticked(index.row(), not self._tick(index))
+        if index.column() in self._editable:
+            self._edited(index, value)
+        else:
+            self._ticked(index.row(), not self._tick(index))
         return True
 
 
 class Table(QTableView):
-    """`chosen` hears of a row that is clicked or reached by the arrow keys."""
+    """`chosen` hears of a row that is clicked or reached by the arrow keys.
+
+    `edited` hears of the selected rows, the column and its new text.
+    """
 
     def __init__(
         self,
         tooltip: str,
         chosen: Callable[[int], object] = lambda _: None,
         ticked: Callable[[int, bool], object] = lambda *_: None,
+        edited: Callable[[list[int], int, str], object] = lambda *_: None,
+        editable: Collection[int] = (),
+        widest: int = WIDEST_COLUMN,
     ) -> None:
         super().__init__()
-        self._cells, self._chosen, self._ticking = _Cells(self._tick), chosen, False
-        self._ticked = ticked
+        self._cells, self._ticking = _Cells(self._tick, self._edit, editable), False
+        self._chosen, self._ticked, self._edited, self._widest = chosen, ticked, edited, widest
         self.setModel(self._cells)
         self.setToolTip(tip(tooltip))
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
@@ -95,7 +111,7 @@ class Table(QTableView):
             cells.endResetModel()
         self.resizeColumnsToContents()
         for place in range(len(header)):
-            self.setColumnWidth(place, min(self.columnWidth(place), WIDEST_COLUMN))
+            self.setColumnWidth(place, min(self.columnWidth(place), self._widest))
 
     def fill_from(self, frame: Any) -> None:
         self.fill(list(frame.columns), frame.to_numpy().tolist())
@@ -103,6 +119,12 @@ class Table(QTableView):
     def _tick(self, row: int, ticked: bool) -> None:
         self._ticking = True
         self._ticked(row, ticked)
+
+    def _edit(self, index: QModelIndex, text: str) -> None:
+        selected = {
+            each.row() for each in self.selectedIndexes() if each.column() == index.column()
+        }
+        self._edited(sorted({index.row(), *selected}), index.column(), text)
 
     def mouseReleaseEvent(self, event: Any) -> None:
         self._ticking = False

@@ -2,27 +2,31 @@
 
 import os
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from ..errors import InputError
-from ..progress import Steps, finish
-from ..scans import flags
-from ..scans.batch import plan_like
-from ..scans.cohort import Cohort
-from ..scans.loading import find_scans
-from ..scans.memory import threads_for
-from ..scans.options import LoadOptions
-from ..scans.placing import Plan, Task, try_to_place
-from ..scans.scan import Scan
-from ..scans.vocabulary import MR
-from ..scans.waiting import Mapper, called, mapped
+from ..progress import Progress, Steps, finish, reported_as
+from ..scans import (
+    Cohort,
+    Listing,
+    LoadOptions,
+    Unreadable,
+    Work,
+    at_one_time,
+    called,
+    discover,
+    kind_for,
+    load_steps,
+    mapped,
+    threads_for,
+)
+from ..wording import counted, some_of
 from .model import Model
 from .outputs import CORES, TABLE, CoreFile, stems_for
 from .results import PARTS, Result, Row, Writer
@@ -30,6 +34,8 @@ from .tables import times, write_csv
 
 if TYPE_CHECKING:
     import pandas as pd
+
+Keep = Callable[[Result], None]
 
 
 def apply(
@@ -45,11 +51,12 @@ def apply(
 ) -> "pd.DataFrame":
     """Prepare raw scans as the model's own were, and write their reconstructions and residuals.
 
-    `out` also gets the returned table as results.csv, and each row's core in cores.npy.
+    `out` also gets the returned table as results.csv, and each row's core in cores.npy. Every
+    scan has a row. One that is not of the chosen kind has only its reason, under `skipped`.
 
     Args:
         model: A model that was fitted on a cohort.
-        source: A folder, a file, a glob, or a list of paths or Volumes.
+        source: A folder, a file, a glob, a list of paths or Volumes, or a table of scans.
         out: The folder to write to.
         space: "scan" writes on each scan's own grid and in its units. "model" writes on the
             model's grid and in its units, and adds the prepared scan.
@@ -59,8 +66,10 @@ def apply(
         voxel_size: The size of a voxel in mm, for files that state none.
     """
     chosen = {"kind": kind, "index": index, "voxel_size": voxel_size}
-    table = finish(apply_steps(model, source, out, space=space, overwrite=overwrite, **chosen))
-    doubts = [
+    table, passed_over = finish(
+        apply_steps(model, source, out, space=space, overwrite=overwrite, **chosen)
+    )
+    doubts = passed_over + [
         f"{row.volume}: {row.error or row.flag}"
         for row in table.itertuples()
         if row.error or row.flag
@@ -78,24 +87,46 @@ def apply_steps(
     space: str = "scan",
     overwrite: bool = False,
     **choices: Any,
-) -> Steps["pd.DataFrame"]:
-    """`apply` with progress, and with no warning."""
-    preparation = model.preparation
-    if preparation is None:
-        raise InputError(
-            "This model was fitted on bare arrays, so it cannot prepare raw scans. Fit it on a "
-            "cohort from load_cohort, or call its reconstruct on arrays."
-        )
+) -> Steps[tuple["pd.DataFrame", list[str]]]:
+    """`apply` with progress, and with no warning. Also gives lines on what was passed over."""
+    reference = model.reference
     _check_space(space)
     options = LoadOptions(**choices)
-    listing, scans = yield from find_scans(source, options, preparation.kind)
-    writer = Writer(model, preparation, out, space, stems_for(scan.name for scan in scans))
+    listing = yield from discover(source, index=options.index, voxel_size=options.voxel_size)
+    chosen = listing.chosen(kind_for(listing, options.kind, reference))
+    rows, preparation = list(chosen.values()), reference.preparation
+    writer = Writer(model, preparation, out, space, stems_for(r.name for r in rows if r.scan))
     inputs = [path for scan in listing.scans for path in scan.files]
     yield from called("Checking the folder", writer.claim, inputs, overwrite)
-    plan = yield from called("Reading the model", plan_like, preparation, model.mean)
-    mapper = threads_for([preparation.shape, *(scan.shape for scan in scans)])
-    work = partial(_apply_to, writer, plan)
-    return (yield from _run("Applying the model", writer, mapper, work, scans, listing.problems))
+
+    def results_of(part: Listing) -> Steps[list[Result]]:
+        everything = LoadOptions(keep_flagged=True, skip_bad=True)
+        try:
+            cohort = yield from load_steps(part, everything, reference, Work(keeps=False))
+            results, faults = (yield from _written(writer, cohort)), cohort.skipped
+        except Unreadable as error:
+            results, faults = [], dict(error.faults)
+        by_name = {row.volume: (row, core) for row, core in results}
+        return [by_name.get(r.name) or (Row(r.name, error=faults[r.name]), None) for r in part.rows]
+
+    def every_result(keep: Keep) -> Steps[None]:
+        step = at_one_time(preparation.shape)  # so that any number of scans fits in memory
+        for first in range(0, len(rows), step):
+            progress = Progress("Applying the model", first, len(rows))
+            part = Listing.given(rows[first : first + step])
+            for result in (yield from reported_as(progress, results_of(part))):
+                keep(result)
+        for row in listing.rows:
+            if (row.scan or row.unreadable) and row not in chosen:
+                keep(
+                    (
+                        Row(row.name, skipped=f"It is of another kind: {row.kind or 'unnamed'}."),
+                        None,
+                    )
+                )
+
+    table = yield from _tabled(writer, every_result)
+    return table, _passed_over(listing)
 
 
 def export_steps(
@@ -117,48 +148,45 @@ def export_steps(
         )
     writer = Writer(model, preparation, out, space, stems_for(cohort.names))
     yield from called("Checking the folder", writer.claim, cohort.files, overwrite)
-    names, flagged = cohort.names, cohort.flagged
+    return (yield from _tabled(writer, partial(_written, writer, cohort)))
 
-    def work(index: int) -> Result:
-        name = names[index]
-        return writer.write(name, cohort[index], cohort.placements[index], flagged.get(name, ""))
+
+def _written(
+    writer: Writer, cohort: Cohort, then: Callable[[Result], Any] = lambda each: each
+) -> Steps[list[Any]]:
+    names, subjects = cohort.names, cohort.subjects
+
+    def write(index: int) -> Result:
+        return writer.write(names[index], cohort[index], subjects[index])
 
     mapper = threads_for([cohort.shape, *(each.grid.shape for each in cohort.placements)])
-    return (yield from _run("Writing results", writer, mapper, work, range(len(cohort)), {}))
+    return mapped("Writing results", mapper, write, range(len(cohort)), then)
 
 
-def _apply_to(writer: Writer, plan: Plan, scan: Scan) -> Result:
-    placed = try_to_place(plan, Task(scan))
-    if isinstance(placed, str):
-        return Row(scan.name, error=placed), None
-    alone = {scan.name: placed}
-    flagged = flags.beside_model(alone, writer.preparation) | flags.redundant({}, alone)
-    flag = flagged.get(scan.name, "")
-    own, usual = (kind.partition(" ")[0] for kind in (scan.kind, writer.preparation.kind))
-    if own != usual and not {own, usual} & {"", MR.name}:
-        flag = f"It is a {own} scan, and the model is of {usual} scans. {flag}"
-    return writer.write(scan.name, np.asarray(placed.volume), placed.placement, flag.strip())
-
-
-def _run(
-    stage: str,
-    writer: Writer,
-    mapper: Mapper,
-    work: Callable[[Any], Result],
-    items: Sequence[Any],
-    problems: Mapping[str, str],
-) -> Steps["pd.DataFrame"]:
-    """Write every item's volumes, and then the cores and the table."""
+def _tabled(writer: Writer, produce: Callable[[Keep], Steps[Any]]) -> Steps["pd.DataFrame"]:
+    """Write the cores and the table of the results that `produce` hands over."""
+    rows = []
     with closing(CoreFile(writer.folder / CORES, writer.model.ranks)) as cores:
 
-        def set_aside(result: Result) -> Row:
+        def keep(result: Result) -> None:
+            rows.append(result[0])
             cores.append(result[1])
-            return result[0]
 
-        rows = yield from mapped(stage, mapper, work, items, set_aside)
-        rows += [set_aside((Row(name, error=fault), None)) for name, fault in problems.items()]
+        yield from produce(keep)
         yield from called("Writing the table", cores.write)
     return (yield from called("Writing the table", _write_table, rows, writer.folder / TABLE))
+
+
+def _passed_over(listing: Listing) -> list[str]:
+    """Files that are no scans, and so have no row."""
+    names = defaultdict(list)
+    for row in listing.rows:
+        if not (row.scan or row.unreadable):
+            names[row.skipped].append(row.name)
+    return [
+        f"Passed over {counted(len(own), 'file')}, as {why}: {some_of(own)}."
+        for why, own in names.items()
+    ]
 
 
 def _write_table(rows: Sequence[Row], path: Path) -> "pd.DataFrame":

@@ -3,11 +3,18 @@
 A scan of another contrast, or one that is badly aligned, still reconstructs plausibly.
 """
 
-from ..scans.flags import is_far_below
+import numpy as np
+
+from .. import scans
 from .model import Model
 
 FAR_ERROR = 2.5  # times the training scans' greatest RMSE
 NEGLIGIBLE_ERROR = 0.1  # of the mean's standard deviation; near full rank, ratios mean nothing
+
+
+def match_to(volume: np.ndarray, mean: np.ndarray) -> float:
+    """The correlation of two volumes on one grid, from an even sample of their voxels."""
+    return scans.correlation(scans.subsample(np.asarray(volume)), scans.subsample(mean))
 
 
 def doubts_on(model: Model, rmse: float, match: float, spread: float) -> list[str]:
@@ -16,7 +23,7 @@ def doubts_on(model: Model, rmse: float, match: float, spread: float) -> list[st
     subjects = max(2, model.preparation.subjects if model.preparation else 2)
     if model.match_range is not None:
         least, greatest = model.match_range
-        if least > 0 and is_far_below(match, [_unseen_match(least, subjects)], settled=True):
+        if least > 0 and scans.is_far_below(match, _unseen_match(least, subjects)):
             doubts.append(
                 f"It may be of another contrast or badly aligned: its match to the mean is "
                 f"{match:.2f}, and the training scans had {least:.2f} to {greatest:.2f}."

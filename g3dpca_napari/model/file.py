@@ -12,10 +12,10 @@ import numpy as np
 from ..core.ranks import checked_ranks
 from ..errors import InputError
 from ..files import written_whole
-from ..scans.preparation import Preparation
+from ..scans import Preparation, upgraded_from_format_1
 from .model import Model
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SUFFIX = ".g3dpca"
 PREPARATION = "preparation_"
 MAX_BYTES = 10 * 2**30
@@ -27,6 +27,7 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
         "mean": model.mean,
         "ranks": np.array(model.ranks),
         "rmse": np.array(model.rmse),
+        "people": np.array(model.people),
         "error_range": np.array(model.error_range),
         **{f"basis_{axis}": basis for axis, basis in enumerate(model.bases)},
     }
@@ -47,7 +48,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
             if version <= FORMAT_VERSION:
                 if sum(entry.file_size for entry in archive.zip.infolist()) > MAX_BYTES:
                     raise ValueError(f"it unpacks to more than {MAX_BYTES // 2**30} GiB")
-                return _model(archive)
+                return _model(archive, version)
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise InputError(f"Could not open {file}: {error.strerror}.") from error
     except (
@@ -64,7 +65,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     )
 
 
-def _model(archive: Mapping[str, np.ndarray]) -> Model:
+def _model(archive: Mapping[str, np.ndarray], version: int) -> Model:
     mean = _numbers(archive, "mean")
     bases = [_numbers(archive, f"basis_{n}", side, side) for n, side in enumerate(mean.shape)]
     if not all(np.allclose(each.T @ each, np.eye(len(each)), atol=1e-3) for each in bases):
@@ -74,7 +75,12 @@ def _model(archive: Mapping[str, np.ndarray]) -> Model:
         for key in archive
         if key.startswith(PREPARATION)
     }
-    preparation = Preparation.from_arrays(prepared) if prepared else None
+    if version == 1:
+        preparation = upgraded_from_format_1(prepared, mean) if prepared else None
+        people = preparation.subjects if preparation else 0
+    else:
+        preparation = Preparation.from_arrays(prepared) if prepared else None
+        people = int(archive["people"])
     if preparation is not None and tuple(preparation.shape) != mean.shape:
         raise ValueError("its mean is not on its grid")
     return Model(
@@ -85,6 +91,7 @@ def _model(archive: Mapping[str, np.ndarray]) -> Model:
         error_range=_range(archive, "error_range"),
         match_range=_range(archive, "match_range") if prepared else None,
         preparation=preparation,
+        people=people,
     )
 
 

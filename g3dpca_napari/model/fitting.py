@@ -14,10 +14,11 @@ from ..core.stack import Stack, as_stack
 from ..core.tensor import single
 from ..parallel import blas_shared_by
 from ..progress import Steps, finish
+from .doubts import match_to
 from .model import Model
 
 if TYPE_CHECKING:
-    from ..scans.preparation import Preparation
+    from ..scans import Cohort
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,17 +32,22 @@ class Fit:
 
 def fit(volumes: Any, ranks: Sequence[int]) -> Model:
     """Fit G3D-PCA to a cohort, an (M, x, y, z) array or a list of arrays, as they are."""
-    preparation = getattr(volumes, "preparation", None)
-    return finish(fit_steps(as_stack(volumes), ranks, preparation)).model
+    cohort = volumes if hasattr(volumes, "preparation") else None
+    return finish(fit_steps(as_stack(volumes), ranks, cohort)).model
 
 
 def fit_steps(
     stack: Stack,
     ranks: Sequence[int],
-    preparation: "Preparation | None",
+    cohort: "Cohort | None",
     subjects: tuple[int, ...] | None = None,
 ) -> Steps[Fit]:
+    """`cohort` is what `stack` holds, if it is one. Of it, only `subjects` reach the model."""
     ranks = checked_ranks(ranks, stack.shape)
+    training = range(len(stack)) if subjects is None else subjects
+    if cohort is not None and subjects is not None:
+        cohort = cohort.including([str(stack.names[each]) for each in subjects])
+    preparation = None if cohort is None else cohort.preparation
     with blas_shared_by(stack.workers):
         estimate = yield from algorithm_1(stack, ranks, subjects)
         start = estimate.passes.start
@@ -56,14 +62,13 @@ def fit_steps(
         error_range=(sqrt(errors.min()), sqrt(errors.max())),
         match_range=matches,
         preparation=preparation,
+        people=len({stack.persons[each] for each in training}),
     )
     by_subject = zip(start.centred.subjects, np.sqrt(errors).tolist(), strict=True)
     return Fit(model, start, dict(by_subject))
 
 
 def _matches(centred: Centred) -> Steps[tuple[float, float]]:
-    from ..scans.alignment import match_to
-
     mean = centred.mean
     matches = yield from centred.stack.gather(
         "Matching the mean", lambda _, volume: match_to(volume, mean), centred.subjects

@@ -1,16 +1,19 @@
 """A fitted basis, with how its scans were prepared and how well it fitted them."""
 
 import os
+import warnings
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ..core.basis import Basis
 from ..errors import InputError
 from ..progress import finish
+from ..wording import counted
 
 if TYPE_CHECKING:
-    from ..scans.cohort import Cohort
-    from ..scans.preparation import Preparation
+    from ..scans import Cohort, Preparation, Reference
+
+FEW_PEOPLE = 5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,25 +24,45 @@ class Model(Basis):
     error_range: tuple[float, float]  # the least and greatest RMSE of a training scan
     match_range: tuple[float, float] | None  # likewise, its correlation with the mean
     preparation: "Preparation | None"  # None for bare arrays
+    people: int  # whose scans trained it; 0 where an old file does not tell
+
+    @property
+    def privacy_warning(self) -> str:
+        """What to tell whoever saves it, if anything."""
+        if not 0 < self.people < FEW_PEOPLE:
+            return ""
+        return (
+            f"This model's mean is a picture of only {counted(self.people, 'person', 'people')}, "
+            "and may show who they are. Share it only as you would share their scans."
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a `.g3dpca` file, whole or not at all."""
+        """Write a `.g3dpca` file, whole or not at all. It warns if it is of very few people."""
         from .file import save_model
 
         save_model(self, path)
+        if self.privacy_warning:
+            warnings.warn(self.privacy_warning, stacklevel=2)
 
     def prepare(self, source: Any, **choices: Any) -> "Cohort":
         """Raw scans, prepared as this model's own were. `choices` are `load_cohort`'s keywords."""
-        from ..scans.doubts import warn_about
-        from ..scans.loading import load_steps_like
-        from ..scans.options import LoadOptions
+        from ..scans import LoadOptions, load_steps, warn_about
+
+        cohort = finish(load_steps(source, LoadOptions(**choices), self.reference))
+        warn_about(cohort)
+        return cohort
+
+    @property
+    def reference(self) -> "Reference":
+        """What scans are prepared by."""
+        from ..scans import Reference
 
         if self.preparation is None:
-            raise InputError("This model was fitted on bare arrays, so it cannot prepare scans.")
-        options = LoadOptions(**choices)
-        cohort = finish(load_steps_like(source, options, self.preparation, self.mean))
-        warn_about(cohort, options)
-        return cohort
+            raise InputError(
+                "This model was fitted on bare arrays, so it cannot prepare raw scans. Fit it on a "
+                "cohort from load_cohort, or call its reconstruct on arrays."
+            )
+        return Reference(self.preparation, self.mean)
 
     def __repr__(self) -> str:
         return f"Model(shape={self.shape}, ranks={self.ranks}, rmse={self.rmse:.4g})"

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..files import writing_to, written_whole
-from ..scans.placing import Placement
+from ..scans import OUR_MARK, Placement, describe
 
 TABLE = "results.csv"
 CORES = "cores.npy"
@@ -68,6 +68,7 @@ def write_volume(path: Path, data: np.ndarray, affine: np.ndarray, oriented: boo
 
     image = nib.Nifti1Image(np.asarray(data, dtype=np.float32), affine)
     image.header.set_xyzt_units("mm")
+    image.header["descrip"] = OUR_MARK  # so that it is never taken for a subject
     # A scan that claims no left and right gets results that claim none, where NIfTI can say so.
     is_implied = not oriented and np.allclose(image.header.get_base_affine(), affine, atol=1e-4)
     code = "unknown" if is_implied else "aligned"
@@ -124,10 +125,8 @@ class CoreFile:
 
 def _stored_affine(placement: Placement) -> np.ndarray:
     """The affine as the scan's file has it. DICOM has no one order of axes, and gets RAS."""
-    from ..scans import formats
-
     with suppress(Exception):  # any order of axes lies in the right place
-        return formats.describe(placement.files[0]).affine
+        return describe(placement.files[0]).affine
     return placement.grid.affine
 
 

@@ -9,14 +9,18 @@ from pathlib import Path
 
 import numpy as np
 
-from ..scans.alignment import match_to
-from ..scans.grid import Grid
-from ..scans.intensity import subsample
-from ..scans.placing import Placement, blamed_on_scan
-from ..scans.preparation import Preparation
-from ..scans.resampling import resample
-from ..scans.waiting import stop_if_abandoned
-from .doubts import doubts_on
+from ..scans import (
+    Code,
+    Grid,
+    Placement,
+    Preparation,
+    Subject,
+    blamed_on_scan,
+    resample,
+    stop_if_abandoned,
+    subsample,
+)
+from .doubts import doubts_on, match_to
 from .model import Model
 from .outputs import CORES, TABLE, claim, write_like_scan, write_volume
 
@@ -24,6 +28,8 @@ PARTS = {
     "scan": ("reconstruction", "residual"),
     "model": ("reconstruction", "residual", "prepared"),
 }
+# Who is who does not matter here, and the model has its own measure of what is unusual.
+UNSAID = (Code.REPEAT, Code.LIKENESS, Code.UNUSUAL)
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,7 @@ class Row:
     size_factor: float = math.nan  # the scan's lengths over the model's
     flag: str = ""
     error: str = ""
+    skipped: str = ""  # why it was not meant to be processed
 
 
 Result = tuple[Row, np.ndarray | None]  # with the scan's core
@@ -60,7 +67,8 @@ class Writer:
         volumes = [self._path(name, part) for name in self.stems for part in PARTS[self.space]]
         claim(self.folder, [*volumes, self.folder / TABLE, self.folder / CORES], inputs, overwrite)
 
-    def write(self, name: str, volume: np.ndarray, placement: Placement, flag: str) -> Result:
+    def write(self, name: str, volume: np.ndarray, subject: Subject) -> Result:
+        placement = subject.placement
         core = self.model.transform(volume)
         reconstruction = self.model.inverse_transform(core)
         residual = volume - reconstruction
@@ -70,8 +78,10 @@ class Writer:
 
         rmse = math.sqrt(np.square(residual).mean(dtype=np.float64))
         match = match_to(volume, self.model.mean)
-        doubts = [flag, *placement.remarks, *doubts_on(self.model, rmse, match, self._spread)]
-        flag = " ".join(doubts).strip()
+        flags = [str(each) for each in subject.flags if each.code not in UNSAID]
+        flag = " ".join(
+            [*flags, *subject.remarks, *doubts_on(self.model, rmse, match, self._spread)]
+        )
         return Row(name, rmse, match, placement.scale, placement.size, flag), core
 
     @cached_property
@@ -95,7 +105,7 @@ class Writer:
 
 def _on_scan(data: np.ndarray, grid: Grid, placement: Placement, fill: float) -> np.ndarray:
     """A volume on the model's grid, back on the scan's own grid and in its units."""
-    back = np.linalg.inv(placement.transform)
+    back = placement.transform.inverse
     in_units = data * np.float32(placement.scale)
     # It holds no finer detail than the scan that it came from, so nothing needs smoothing away.
     return resample(in_units, grid, placement.grid, back, fill=fill, smooth=False)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..parallel import map_in_threads
 from ..progress import Progress, Steps, finish
-from ..scans.volume import Volume
+from ..scans import Volume
 from .anatomy import ORIGIN, SHAPE, SPACING, Anatomy, X, Y, Z, inside, paint, plan
 
 COUNT = 18

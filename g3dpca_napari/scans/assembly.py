@@ -1,62 +1,86 @@
-"""Choose a cohort's subjects among the prepared scans, and account for the rest."""
+"""Choose a cohort's subjects among the prepared scans, and account for every other file."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from .batch import Batch
-from .cohort import Cohort, Record
-from .faults import bad_scans, raise_for
-from .listing import Listing
-from .options import LoadOptions
-from .scan import Scan
+from .cohort import Cohort
+from .find.listing import Listing, Row
+from .options import AVERAGE, LoadOptions
+from .prepare.faults import listed
+from .prepare.flags import Code, in_words
+from .prepare.pipeline import Prepared
+from .prepare.stages import Reference
+from .register.frame import FAR_SHORT
+from .subjects import Record, Subject, Template, subjects_of
 
-OTHER_KIND = "Passed over: it is of another kind."
+MEAN = "the model's mean"
+SHOWN_BY = 16  # scans, whose mean is sharp enough to show the average
+OTHER_KIND, EXCLUDED = "of another kind than the one chosen", "left out by you"
 
 
 def assemble(
     listing: Listing,
-    scans: Sequence[Scan],
-    batch: Batch,
+    chosen: Mapping[Row, Row],
+    prepared: Prepared,
     options: LoadOptions,
-    reference: np.ndarray | None = None,
+    model: Reference | None,
 ) -> Cohort:
-    faults = {**listing.problems, **batch.errors}
-    raise_for(faults, options)
-    persons = _persons([scan for scan in scans if scan.name in batch.placed], batch.copies)
-    wanted = [name for name in persons if name not in options.exclude]
-    names = tuple(name for name in wanted if name not in batch.flagged or options.keeps(name))
-    if not names:
-        reasons = [f"{name}: {batch.flagged[name]}" for name in wanted]
-        raise bad_scans([*reasons, *faults.values()], "No scan is left to include.")
-    skipped = {name: message for name, message in faults.items() if name not in options.exclude}
-    return Cohort(batch, persons, names, skipped, _other_records(listing, scans, faults), reference)
+    """`chosen` maps the listing's rows of the chosen kind to the same under their final names."""
+    scans, every = prepared.evidence.scans, subjects_of(prepared)
+    wanted = {row.scan for row in chosen.values() if row.name not in options.exclude}
+    subjects = {scan.name: each for scan, each in zip(scans, every, strict=True) if scan in wanted}
+    names = tuple(name for name, each in subjects.items() if not each.faults or options.keeps(name))
+    skipped = {row.name: row.skipped for row in chosen.values() if row.unreadable} | prepared.errors
+    skipped = {name: message for name, message in skipped.items() if name not in options.exclude}
+    if not names and not (model and subjects):  # a model's own verdict is worth seeing
+        reasons = [f"{name}: {in_words(each.faults)}" for name, each in subjects.items()]
+        raise listed("No scan is left to include.", [*reasons, *skipped.values()])
 
-
-def _persons(scans: Sequence[Scan], copies: Mapping[str, str]) -> dict[str, str]:
-    """A key for each scan's person. A duplicate makes its person one with its original's."""
-    keys = {scan.name: f"person {scan.person}" if scan.person else scan.name for scan in scans}
-    for name, original in copies.items():
-        if name in keys and original in keys:
-            old, new = keys[name], keys[original]
-            keys = {each: new if key == old else key for each, key in keys.items()}
-    return keys
-
-
-def _other_records(
-    listing: Listing, scans: Sequence[Scan], faults: Mapping[str, str]
-) -> tuple[Record, ...]:
-    """Rows for what was found but has no prepared volume."""
-    chosen = {scan.read for scan in scans}
-    records = [Record(name, status=f"Skipped. {fault}") for name, fault in faults.items()]
-    records += [
-        Record(
-            f"{scan.name} ({scan.kind or 'unnamed'})", scan.shape, scan.spacing, status=OTHER_KIND
-        )
-        for scan in listing.scans
-        if scan.read not in chosen
+    others = [
+        _record_of(chosen.get(row, row), row in chosen, skipped)
+        for row in listing.rows
+        if row not in chosen or chosen[row].name not in subjects
     ]
-    records += [
-        Record(name, status=f"Passed over: {why}") for name, why in listing.passed_over.items()
-    ]
-    return tuple(records)
+    table = None
+    if listing.columns is not None:
+        lines = {row.name: row.line for row in chosen.values()}
+        table = listing.columns.loc[[lines[name] for name in subjects]].set_axis(list(subjects))
+    template = Template(MEAN, (), model.mean) if model else _template(prepared, every, options)
+    preparation = prepared.decisions.preparation
+    return Cohort(
+        subjects, names or tuple(subjects), preparation, template, tuple(others), skipped, table
+    )
+
+
+def _template(prepared: Prepared, subjects: Sequence[Subject], options: LoadOptions) -> Template:
+    evidence = prepared.evidence
+    fitting, chosen = evidence.alignment.fitting, evidence.template
+    own = subjects[fitting[0] if chosen is None else chosen]
+    is_short = np.less(
+        evidence.alignment.grid.shape, np.multiply(own.placement.grid.shape, 1 - FAR_SHORT)
+    )
+    cut = bool(is_short.any()) and options.shape is None and options.region is None
+    shown = tuple(subjects[n] for n in fitting[:SHOWN_BY])
+    average = Template(AVERAGE, shown, typical=evidence.scans[fitting[0]].name, cut=cut)
+    if chosen is None:
+        return average
+    is_odd = any(each.code in (Code.MISALIGNED, Code.OUTLINE) for each in own.flags)
+    return replace(average, name=evidence.scans[chosen].name, subjects=(own,), is_odd=is_odd)
+
+
+def _record_of(row: Row, is_chosen: bool, skipped: Mapping[str, str]) -> Record:
+    """For a file that has no prepared volume."""
+    scan = row.scan
+    record = (
+        Record(row.name, scan.shape, scan.spacing, person=scan.person) if scan else Record(row.name)
+    )
+    if is_chosen and row.name in skipped:
+        return replace(record, status=f"Skipped. {skipped[row.name]}", reason="unreadable")
+    if is_chosen:
+        return replace(record, status="Left out.", reason=EXCLUDED, excluded=True)
+    if scan or row.unreadable:
+        record = replace(record, name=f"{row.name} ({row.kind or 'unnamed'})")
+    reason = OTHER_KIND if scan or row.unreadable else row.skipped
+    return replace(record, status=f"Passed over: {reason}.", reason=reason)

@@ -1,48 +1,45 @@
 """Volumes on one grid, and how they came to be there."""
 
+import math
+import os
+import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
 from ..errors import InputError
-from .batch import Batch
-from .notes import notes_on
-from .placing import Placement
-from .preparation import Preparation
-from .sketch import Sketch
-from .store import Prepared
+from ..wording import census, counted
+from . import notes as words
+from .find.reading import read_volume
+from .prepare.flags import in_words
+from .prepare.preparation import Preparation
+from .prepare.region import grid_beside
+from .register.average import Average
+from .register.downsampled import Downsampled
+from .resampling import resample
+from .storage.store import Kept
+from .subjects import Placement, Record, Subject, Template
+from .volume import Volume
 
-MAY_BE_MIRRORED = "Its file does not tell left from right, so it may be mirrored."
-
-
-@dataclass(frozen=True)
-class Record:
-    """One row of the cohort table. `shape` and `spacing` are the scan's own, if they are known."""
-
-    name: str
-    shape: tuple[int, ...] = ()
-    spacing: tuple[float, ...] = ()
-    match: float | None = None
-    nonfinite: int = 0
-    status: str = ""
-    included: bool = False
-    available: bool = False  # whether it has a prepared volume, and so can be included
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Cohort(Sequence[np.ndarray]):
     """Read-only float32 volumes with axes x, y, z. `load_cohort` makes one."""
 
-    _batch: Batch
-    _persons: Mapping[str, str]  # of every prepared scan, in the cohort's order
+    _subjects: Mapping[str, Subject]  # every prepared scan, in the cohort's order
     _names: tuple[str, ...]
+    _preparation: Preparation
+    _template: Template
+    _others: tuple[Record, ...]  # files that have no volume
     _skipped: Mapping[str, str]
-    _others: tuple[Record, ...] = ()  # files that are bad or no subjects
-    _reference: np.ndarray | None = None  # a model's mean, if that is the template
+    _table: "pd.DataFrame | None" = None  # a row for every prepared scan, by name
 
     def __len__(self) -> int:
         return len(self._names)
@@ -60,56 +57,71 @@ class Cohort(Sequence[np.ndarray]):
         return map(self.prepared, self._names)
 
     def __repr__(self) -> str:
-        flagged = f", {len(self.flagged)} flagged" if self.flagged else ""
-        return f"<Cohort of {len(self)} subjects, {'×'.join(map(str, self.shape))}{flagged}>"
+        missing = len(self.records) - len(self)
+        rest = f", {counted(missing, 'file')} not loaded" if missing else ""
+        return f"<Cohort of {census(self.persons)}, {'×'.join(map(str, self.shape))}{rest}>"
 
     @property
     def names(self) -> list[str]:
         return list(self._names)
 
     @property
-    def volumes(self) -> list[Prepared]:
+    def persons(self) -> list[str]:
+        """One key a subject. Subjects with equal keys are held out together."""
+        return [each.person for each in self.subjects]
+
+    @property
+    def table(self) -> "pd.DataFrame":
+        """What is known of the subjects, a row each. See `with_table`."""
+        import pandas as pd
+
+        if self._table is None:
+            return pd.DataFrame(index=range(len(self)))
+        return self._table.loc[self.names].reset_index(drop=True)
+
+    @property
+    def volumes(self) -> list[Kept]:
         """One picklable entry a subject, of which `np.asarray` gives the array."""
-        return [self._batch.placed[name].volume for name in self._names]
+        return [each.resampled.volume for each in self.subjects]
 
     @cached_property
     def placements(self) -> tuple[Placement, ...]:
-        return tuple(self._batch.placed[name].placement for name in self._names)
-
-    @property
-    def persons(self) -> list[str]:
-        """One key a subject. Subjects with equal keys are held out together."""
-        return [self._persons[name] for name in self._names]
+        return tuple(each.placement for each in self.subjects)
 
     @property
     def files(self) -> list[Path]:
-        """The files of every prepared scan, whether included or not."""
-        return [path for each in self._batch.placed.values() for path in each.placement.files]
+        """The files of the template and of every prepared scan, whether included or not."""
+        subjects = [*self._subjects.values(), *self._template.subjects]
+        return [path for each in subjects for path in each.placement.files]
 
     @property
     def affine(self) -> np.ndarray:
-        return self._batch.preparation.affine
+        return self._preparation.affine
 
     @property
     def shape(self) -> tuple[int, ...]:
         """Of one volume."""
-        return self._batch.preparation.shape
+        return self._preparation.shape
 
     @property
     def spacing(self) -> tuple[float, ...]:
-        return self._batch.preparation.spacing
+        return self._preparation.spacing
 
     @property
     def kind(self) -> str:
-        return self._batch.preparation.kind
+        return self._preparation.kind
 
     @property
     def unit(self) -> str:
-        return self._batch.preparation.unit
+        return self._preparation.unit
 
     @property
     def oriented(self) -> bool:
-        return self._batch.preparation.oriented
+        return self._preparation.oriented
+
+    @property
+    def scaled(self) -> bool:
+        return self._preparation.scaled
 
     @property
     def aligned(self) -> bool:
@@ -117,117 +129,150 @@ class Cohort(Sequence[np.ndarray]):
         return any(each.moved for each in self.placements)
 
     @property
-    def scaled(self) -> bool:
-        return self._batch.preparation.scaled
+    def cut(self) -> bool:
+        """Whether the grid ends well short of the template scan, because most scans do."""
+        return self._template.cut
 
     @property
-    def cut(self) -> bool:
-        """Whether the grid was cut to the box that the scans share."""
-        return self._batch.uncut is not None
+    def template(self) -> str:
+        """A scan's name, or "average"."""
+        return self._template.name
+
+    @property
+    def typical(self) -> str:
+        """The scan that is most like the others. The average has its voxel size and frame."""
+        return self._template.typical
+
+    @property
+    def better_template(self) -> str | None:
+        """The scan to choose instead, where the chosen template is the odd one out."""
+        return self._template.typical if self._template.is_odd else None
 
     @property
     def flagged(self) -> dict[str, str]:
-        """The reason for each doubtful scan, whether it was kept or not."""
-        flagged = self._batch.flagged
-        return {name: flagged[name] for name in self._persons if name in flagged}
+        """The reason for each scan that cannot be modelled, whether it was kept or not."""
+        return {name: in_words(each.faults) for name, each in self._subjects.items() if each.faults}
 
     @property
     def skipped(self) -> dict[str, str]:
         """The message for each scan that could not be read."""
         return dict(self._skipped)
 
-    @cached_property
+    @property
     def remarks(self) -> dict[str, str]:
-        """What reading had to guess or fill in, for each prepared scan where it did."""
-        placements = {name: each.placement for name, each in self._batch.placed.items()}
-        sides_known = self.oriented or any(each.oriented for each in placements.values())
-        remarks = {
-            name: [*each.remarks, *([MAY_BE_MIRRORED] if sides_known and not each.oriented else [])]
-            for name, each in placements.items()
+        """What is worth knowing of a scan, and no reason to leave it out."""
+        return {
+            name: text for name, each in self._subjects.items() if (text := words.remarks_on(each))
         }
-        return {name: " ".join(remarks[name]) for name in self._persons if remarks[name]}
-
-    @property
-    def template(self) -> str:
-        return self._batch.template
-
-    @property
-    def better_template(self) -> str | None:
-        """The scan to choose instead, where the chosen template is the odd one out."""
-        return self._batch.better_template
-
-    @cached_property
-    def preparation(self) -> Preparation:
-        preparation = self._batch.preparation
-        if self._reference is not None:
-            return preparation
-        surroundings = preparation.surroundings and self._mean_surroundings(
-            preparation.surroundings
-        )
-        return replace(preparation, surroundings=surroundings, subjects=len(self))
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
-        """Plain sentences on what was done to position, intensity and the grid."""
-        return notes_on(self._batch, self._names)
+        """Plain sentences on position, intensity, the grid and what was loaded, then any others."""
+        included = dict(zip(self._names, self.subjects, strict=True))
+        return words.notes_on(included, self.records, self._preparation, self._template)
 
     @cached_property
     def records(self) -> tuple[Record, ...]:
-        """One row for every scan found."""
+        """One row for every file found."""
         included = set(self._names)
-        return (*(self._record(name, name in included) for name in self._persons), *self._others)
+        own = (
+            words.record_of(name, each, name in included, self.template)
+            for name, each in self._subjects.items()
+        )
+        return (*own, *self._others)
+
+    @cached_property
+    def preparation(self) -> Preparation:
+        """How to prepare more scans. Its images are of these subjects, and of nobody else."""
+        return replace(
+            self._preparation,
+            surroundings=_mean_of([each.resampled.surroundings for each in self.subjects]),
+            neighbourhood=_mean_of([each.resampled.neighbourhood for each in self.subjects]),
+            subjects=len(self),
+        )
 
     def prepared(self, name: str) -> np.ndarray:
         """The volume of the template or of any available scan, whether included or not."""
-        if name in self._batch.placed:
-            array = np.asarray(self._batch.placed[name].volume).view()
-        elif name == self.template and self._reference is not None:
-            array = self._reference.view()
+        if name in self._subjects:
+            array = np.asarray(self._subjects[name].resampled.volume).view()
+        elif name == self.template:
+            array = self._template.volume.view()
         else:
             raise InputError(f"There is no prepared scan called {name!r}.")
         array.flags.writeable = False
         return array
 
+    def covered(self, subject: int | str) -> np.ndarray:
+        """Where on the grid a subject was really scanned, as booleans. The rest is filled in.
+
+        Args:
+            subject: Its index, or its name.
+        """
+        bits = self._subject(subject).resampled.covered
+        if bits is None:
+            return np.ones(self.shape, bool, order="F")
+        flat = np.unpackbits(np.asarray(bits), count=math.prod(self.shape))
+        return flat.view(bool).reshape(self.shape, order="F")
+
+    def carry(
+        self, subject: int | str, image: str | os.PathLike[str] | Volume, labels: bool = False
+    ) -> np.ndarray:
+        """Bring an image from a subject's raw space onto the grid, by that subject's transform.
+
+        Args:
+            subject: Its index, or its name.
+            image: A path or a Volume, on any grid. Its numbers are kept, and beyond it is 0.
+            labels: Take the nearest voxel, so that no values are mixed.
+        """
+        placement = self._subject(subject).placement
+        if not isinstance(image, str | os.PathLike | Volume):
+            raise InputError(f"image must be a path or a Volume, not {type(image).__name__}.")
+        volume = image if isinstance(image, Volume) else read_volume(image)
+        source, grid = grid_beside(volume, placement.grid), self._preparation.grid
+        return resample(volume.data, source, grid, placement.transform, nearest=labels)
+
     def including(self, names: Collection[str]) -> "Cohort":
         """The same prepared volumes, with these scans as the subjects."""
         wanted = {names} if isinstance(names, str) else set(names)
-        if unknown := sorted(wanted - set(self._persons)):
+        if unknown := sorted(wanted - set(self._subjects)):
             raise InputError(f"There is no prepared scan called {', '.join(map(repr, unknown))}.")
         if not wanted:
             raise InputError("No scan is included. Include at least one.")
-        return replace(self, _names=tuple(name for name in self._persons if name in wanted))
+        return replace(self, _names=tuple(name for name in self._subjects if name in wanted))
 
-    def _record(self, name: str, included: bool) -> Record:
-        placed = self._batch.placed[name]
-        status = "Included." if included else "Left out."
-        if name == self.template:
-            status += " It is the template."
-        if name in self._batch.flagged:
-            status += f" {self._batch.flagged[name]}"
-        if name in self.remarks:
-            status += f" {self.remarks[name]}"
-        grid = placed.placement.grid
-        return Record(
-            name=name,
-            shape=grid.shape,
-            spacing=tuple(grid.spacing.tolist()),
-            match=None if placed.intensity.blank else placed.placement.match,
-            nonfinite=placed.nonfinite,
-            status=status,
-            included=included,
-            available=True,
-        )
+    def with_table(
+        self, table: "pd.DataFrame | str | os.PathLike[str]", id_column: str | None = None
+    ) -> "Cohort":
+        """The same cohort, whose `table` has this table's row for each subject.
 
-    def _mean_surroundings(self, template: Sketch) -> Sketch:
-        """The subjects' mean in place of the template's own picture, which no model may hold."""
-        total, count = np.zeros((2, *template.grid.shape))
-        backgrounds = []
-        for name in self._names:
-            placed = self._batch.placed[name]
-            assert placed.thumbnail is not None
-            total += np.nan_to_num(placed.thumbnail)
-            count += ~np.isnan(placed.thumbnail)
-            backgrounds.append(placed.placement.background / placed.placement.scale)
-        mean = np.where(count >= min(2, len(self)), total / np.maximum(count, 1), np.nan)
-        background = None if template.background is None else float(np.mean(backgrounds))
-        return Sketch(mean.astype(np.float32), template.grid, background)
+        It warns of subjects that have no row, and of stray cells among numbers.
+
+        Args:
+            table: A DataFrame, or a CSV, TSV or Excel file.
+            id_column: The column that names the subjects, where more than one could.
+        """
+        from .tables.pairing import paired
+
+        persons = [each.person for each in self._subjects.values()]
+        pairing = paired(table, list(self._subjects), persons, id_column)
+        if doubts := words.doubts_on_table(pairing, self._names):
+            warnings.warn("\n".join(doubts), stacklevel=2)
+        joined = pairing.table.set_axis(list(self._subjects))
+        if self._table is not None:
+            joined = self._table.drop(columns=joined.columns, errors="ignore").join(joined)
+        return replace(self, _table=joined)
+
+    @property
+    def subjects(self) -> list[Subject]:
+        return [self._subjects[name] for name in self._names]
+
+    def _subject(self, which: int | str) -> Subject:
+        if isinstance(which, str) and which not in self._subjects:
+            raise InputError(f"There is no prepared scan called {which!r}.")
+        return self._subjects[which if isinstance(which, str) else self._names[which]]
+
+
+def _mean_of(views: Sequence[Downsampled | None]) -> Downsampled | None:
+    if views[0] is None:
+        return None
+    return Average(views[0].grid, (each.opened() for each in views if each)).filled()

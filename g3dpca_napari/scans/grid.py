@@ -56,6 +56,14 @@ class Grid:
         """The centres of the eight corner voxels, in mm."""
         return apply_affine(self.affine, list(product(*((0, size - 1) for size in self.shape))))
 
+    @property
+    def box(self) -> Box:
+        return box_between(0, self.shape)
+
+    def points(self, mask: np.ndarray) -> np.ndarray:
+        """The centres of the voxels of `mask`, in mm."""
+        return apply_affine(self.affine, np.argwhere(mask))
+
     def indices(self, points: ArrayLike) -> np.ndarray:
         """Where `points` in mm lie among the voxels."""
         return apply_affine(np.linalg.inv(self.affine), points)
@@ -81,6 +89,7 @@ class Grid:
         return box_between(start, stop) if (stop > start).all() else None
 
     def cut(self, box: Box) -> "Grid":
+        """The voxels of `box`, which may reach beyond this grid."""
         shape = tuple(side.stop - side.start for side in box)
         return Grid(shape, self.affine @ shift([side.start for side in box]))
 
@@ -89,6 +98,11 @@ class Grid:
         affine = shift(centre)
         affine[:3, :3] = self.direction * spacing
         return Grid(tuple(shape), affine @ shift((1 - np.array(shape)) / 2))
+
+    def binned(self, factors: np.ndarray) -> "Grid":
+        """The grid of the whole blocks of `factors` voxels."""
+        affine = self.affine @ shift((factors - 1) / 2) @ np.diag([*factors, 1])
+        return Grid(tuple(self.shape // factors), affine)
 
     def respaced(self, spacing: ArrayLike) -> "Grid":
         """The same field of view, in voxels of another size."""

@@ -1,19 +1,19 @@
-"""What a scan's numbers say: its background, padding and scale, and whether they have units."""
+"""What one scan's numbers say: its background, padding and scale, and what sort of image it is."""
 
 import math
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from .scan import Scan
+from .padding import BELOW_AIR, apparent_padding, declared_padding, uncut_box
 from .volume import Volume
 
 SAMPLE = 100_000  # voxels that are enough to judge a histogram
-AIR = -1000.0
-BELOW_AIR = -1500.0  # scanners pad with -2000, -2048 or -3024, and no tissue comes near
 ALMOST_AIR = -900.0
+MOST_LABELS = 500
+# The share of a label map's voxels that equal their neighbour. Parcellations of 150 structures at
+# 2 mm have over 0.65, and scans in bytes under 0.25.
+FLAT = 0.55
 
 
 @dataclass(frozen=True)
@@ -23,29 +23,50 @@ class Intensity:
     background: float  # what space outside the scan should hold
     surrounded: bool  # by empty space; a crop from inside an organ is not
     scale: float  # the 99th percentile of the voxels above the mean
-    blank: bool
-    resembles: str  # "CT", "probability", "signed", "small", or "" for arbitrary units
+    dark: float  # the median of the voxels below the mean
+    bright: float  # and of those above it
+    # "blank", "labels", "CT", "probability", "signed", "small", or "" for arbitrary units
+    resembles: str
 
 
 def survey(volume: Volume, unit: str = "") -> tuple[np.ndarray, np.ndarray | None, Intensity]:
-    """The voxels with padding turned to background, where that padding was, and their summary."""
-    data = np.asfortranarray(volume.data, dtype=np.float32)
-    low, high = float(data.min()), float(data.max())
-    if not math.isfinite(low + high):  # only in a Volume that did not come from `read_volume`
-        return survey(replace(volume, data=np.nan_to_num(data, posinf=0, neginf=0)), unit)
-    values, edges = subsample(data).ravel(), _edges(data)
-    is_ct = unit == "HU" or _resembles_ct(values)
-    padding = _padding(data, values, volume.padding, is_ct)
-    if padding is not None:
-        values, edges = values[~subsample(padding).ravel()], edges[~_edges(padding)]
+    """The voxels with declared padding turned to background, all padding, and their summary."""
+    data, declared = cleaned(volume, unit)
+    values, edges, padding = subsample(data).ravel(), _edges(data), declared
+    is_ct, filler = unit == "HU" or resembles_ct(values), _middle(edges)
+    if declared is None:
+        padding = apparent_padding(data, filler, values.mean(dtype=np.float64))
+    if padding is not None and not subsample(padding).all():
+        box = uncut_box(data, filler)
+        values, edges = (
+            values[~subsample(padding).ravel()],
+            _edges(data[box])[~_edges(padding[box])],
+        )
     background, surrounded = _background(edges, values, is_ct)
-    if padding is not None:
-        data = np.where(padding, np.float32(background), data)
-        low, high = float(data.min()), float(data.max())
-    blank = low == high
-    resembles = "CT" if is_ct else _resemblance(values, low, high, background)
-    scale = 1.0 if blank else robust_scale(data)
-    return data, padding, Intensity(background, surrounded, scale, blank, resembles)
+    if declared is not None:
+        data = np.where(declared, np.float32(background), data)
+    low, high = float(data.min()), float(data.max())
+    if low == high:
+        return data, padding, Intensity(low, True, 1.0, 0.0, 1.0, "blank")
+    if is_label_map(data):
+        resembles = "labels"
+    else:
+        resembles = "CT" if is_ct else _resemblance(values, low, high, background)
+    above = values > values.mean(dtype=np.float64)
+    dark, bright = (_middle(values[~above]), _middle(values[above])) if above.any() else (low, high)
+    summary = Intensity(background, surrounded, robust_scale(data), dark, bright, resembles)
+    return data, padding, summary
+
+
+def cleaned(volume: Volume, unit: str) -> tuple[np.ndarray, np.ndarray | None]:
+    """Finite float32 voxels, and the padding that their values declare."""
+    data = np.asfortranarray(volume.data, dtype=np.float32)
+    if not math.isfinite(float(data.min()) + float(data.max())):  # only in a Volume made by hand
+        data = np.nan_to_num(data, posinf=0, neginf=0)
+    values = subsample(data).ravel()
+    return data, declared_padding(
+        data, values, volume.padding, unit == "HU" or resembles_ct(values)
+    )
 
 
 def robust_scale(data: np.ndarray) -> float:
@@ -56,37 +77,22 @@ def robust_scale(data: np.ndarray) -> float:
     return scale if scale > 0 else 1.0
 
 
-def needs_scaling(
-    scans: Sequence[Scan], intensities: Sequence[Intensity], *, in_one_space: bool = False
-) -> bool:
-    """Whether a cohort is in arbitrary units. Headers decide, and voxels where they are silent.
-
-    `in_one_space` is whether the scans came already aligned on one grid, as derived maps do.
-    """
-    if all(scan.frame for scan in scans):
+def is_label_map(data: np.ndarray) -> bool:
+    """Whether `data` is whole numbers in flat patches, of up to a few hundred values."""
+    values = np.unique(subsample(data))
+    if len(values) > MOST_LABELS or (values % 1).any():
         return False
-    declared = [scan.calibrated for scan in scans if scan.calibrated is not None]
-    if 2 * len(declared) >= len(scans):
-        return 2 * sum(declared) < len(declared)
-    seen = [each for each in intensities if not each.blank]
-    counts = Counter(each.resembles for each in seen)
-    if not seen or 2 * max(counts["CT"], counts["probability"], counts["signed"]) > len(seen):
-        return False
-    # A physical quantity has much the same size in everyone. So has MRI from one scanner, but
-    # that comes neither in small numbers nor in a standard space.
-    low, high = np.percentile([each.scale for each in seen], [10, 90])
-    if counts["probability"] + counts["small"] == len(seen):
-        return bool(high > 2 * low)
-    return not (in_one_space and len(seen) >= 3 and high < 1.15 * low)
+    planes = data[..., :: max(1, data.shape[2] // 32)]
+    labelled = planes[1:] != _middle(_edges(data))
+    flat = (planes[1:] == planes[:-1])[labelled].sum() > FLAT * labelled.sum()
+    return bool(flat or (len(values) <= 2 and np.ptp(data)))
 
 
-def unit_of(scans: Sequence[Scan], intensities: Sequence[Intensity]) -> str:
-    """The unit that most of the scans have, if any."""
-    units = Counter(
-        scan.unit or ("HU" if each.resembles == "CT" else "")
-        for scan, each in zip(scans, intensities, strict=True)
-    )
-    return units.most_common(1)[0][0]
+def resembles_ct(values: np.ndarray) -> bool:
+    """Whether there is a peak at air and another at soft tissue, with little between."""
+    values = values[values > BELOW_AIR]
+    air, between, tissue = np.histogram(values, [-1100, -900, -600, -400, -150, 150])[0][::2]
+    return bool(min(air, tissue) > max(2 * between, 0.01 * values.size))
 
 
 def subsample(data: np.ndarray, count: int = SAMPLE) -> np.ndarray:
@@ -100,28 +106,6 @@ def _edges(data: np.ndarray) -> np.ndarray:
     ends = (0, -1)
     lines = [np.moveaxis(data, n, 2)[a, b] for n in range(3) for a in ends for b in ends]
     return np.concatenate(lines)
-
-
-def _resembles_ct(values: np.ndarray) -> bool:
-    """Whether there is a peak at air and another at soft tissue, with little between."""
-    values = values[values > BELOW_AIR]
-    air, between, tissue = np.histogram(values, [-1100, -900, -600, -400, -150, 150])[0][::2]
-    return bool(min(air, tissue) > max(2 * between, 0.01 * values.size))
-
-
-def _padding(
-    data: np.ndarray, values: np.ndarray, declared: float | None, is_ct: bool
-) -> np.ndarray | None:
-    """Where the scanner measured nothing."""
-    if is_ct and values.min() <= BELOW_AIR < values.max():
-        return data <= BELOW_AIR
-    if declared is None or not 0 < np.count_nonzero(values == declared) < values.size:
-        return None
-    # Some scanners declare the value of plain air or background, which is no gap in the scan.
-    measured = values[values != declared]
-    apart = np.abs(measured - declared).min() > 0.1 * np.ptp(measured)
-    is_air = abs(declared - AIR) < 100 if is_ct else declared == 0
-    return data == declared if apart and not is_air else None
 
 
 def _background(edges: np.ndarray, values: np.ndarray, is_ct: bool) -> tuple[float, bool]:

@@ -1,31 +1,44 @@
 """From whatever the user chose to a cohort."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from ..parallel import map_in_threads
+from ..errors import InputError
 from ..progress import Steps, finish
-from . import reuse
+from ..wording import some_of
 from .assembly import assemble
-from .batch import prepare, prepare_like
 from .cohort import Cohort
-from .discovery import Listing, discover
 from .doubts import warn_about
-from .faults import check_early
-from .job import Job
-from .memory import threads_for
-from .names import named_apart
-from .options import LoadOptions
-from .preparation import Preparation
-from .region import read_mask
+from .find.discovery import discover
+from .find.listing import Listing, Row
+from .find.masks import masks_of
+from .find.reading import read_volume
+from .find.table import table_of
+from .options import AVERAGE, LoadOptions, check_voxels
+from .prepare.faults import Unreadable, damage_in
+from .prepare.pipeline import Request, prepare
+from .prepare.stages import Reference, Work
 from .scan import Scan
-from .template import candidates
-from .waiting import Mapper, called
+from .waiting import called
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def find_scans(source: Any, *, index: int | None = None) -> "pd.DataFrame":
+    """The table of scans: a row for everything found, which `load_cohort` takes as it stands.
+
+    Its columns are `scan` (the path), `name`, `kind`, `person` and `skipped`, which is empty or the
+    reason. `series` and `index` are there where a path alone does not pick out a volume.
+
+    Args:
+        source: Whatever `load_cohort` takes.
+        index: Which volume to take from files that hold several.
+    """
+    return table_of(finish(discover(source, index=index)))
 
 
 def load_cohort(
@@ -47,20 +60,23 @@ def load_cohort(
     """Read scans and bring them onto one grid and one scale of intensity.
 
     Args:
-        source: A folder, a file, a glob, or a list of paths or Volumes.
+        source: A folder, a file, a glob, a list of paths or Volumes, or a table of scans as a
+            DataFrame or a file.
         align: "auto" registers scans unless they share a grid and are already aligned,
             "similarity" always does, and "none" trusts the headers.
         normalize: "auto" scales scans in arbitrary units and keeps the numbers of CT, PET and
             maps, "robust" always scales, and "none" never does.
-        template: A subject's name, an index or a path. By default, the first sound scan.
+        template: "average", which is the default, or one scan: a subject's name, an index or a
+            path. A box or single mask without `template` lies on the first scan, which then is it.
         shape: A box of this many voxels, centred on the template's centre of mass.
         spacing: The size of a voxel in mm, as one number or three.
-        region: A mask (path, Volume or array) or two corners in mm, on the template. Scans are
-            aligned on it, and the grid is cut to its box.
+        region: A mask (path, Volume or array) or two corners in mm, on the template; or subjects'
+            own masks, as a folder, a list or a dict by name. Scans are aligned on it, the grid is
+            cut to its box, and outside a mask all is background.
         kind: The contrast to load where there are several, such as "T1w".
         skip_bad: Load the rest if some files cannot be read.
         keep_flagged: Keep all doubtful scans, or those with these names.
-        exclude: Names of scans to leave out.
+        exclude: Names of scans to leave out, as if their files were not there.
         index: Which volume to take from files that hold several.
         voxel_size: The size of a voxel in mm, for files that state none.
     """
@@ -79,67 +95,119 @@ def load_cohort(
         voxel_size=voxel_size,
     )
     cohort = finish(load_steps(source, options))
-    warn_about(cohort, options)
+    warn_about(cohort)
     return cohort
 
 
-def load_steps(source: Any, options: LoadOptions, mapper: Mapper = map_in_threads) -> Steps[Cohort]:
-    """`load_cohort` with progress, and with no warning. `source` may also be a Listing."""
-    listing, scans = yield from find_scans(source, options)
-    yield from check_early(listing, scans, options)
-    mask = yield from called("Reading the region", read_mask, options.region)
-    options = replace(options, region=mask)
-    templates = yield from called("Finding the template", candidates, scans, options)
-    # Ticks change no volume, except through the template that they lead to.
-    settings = replace(options, exclude=(), keep_flagged=False, skip_bad=False, template=None)
-    chosen = templates[0] if options.template is not None else None
-    key = partial(reuse.key_of, scans, settings, chosen, templates[0].name)
-    job = _job(listing, scans, options, mapper)
-    batch = yield from reuse.cached(job, key, partial(prepare, job, templates))
-    return assemble(listing, scans, batch, options)
-
-
-def load_steps_like(
-    source: Any,
-    options: LoadOptions,
-    preparation: Preparation,
-    reference: np.ndarray,
-    mapper: Mapper = map_in_threads,
+def load_steps(
+    source: Any, options: LoadOptions, model: Reference | None = None, work: Work | None = None
 ) -> Steps[Cohort]:
-    """Prepare scans as a model's own were, aligned to `reference`, which is the model's mean.
+    """`load_cohort` with progress, and with no warning. `source` may also be a Listing.
 
-    Of `options`, only those that choose scans count. If every scan is flagged, they are all kept.
+    For a `model`, only the options that choose scans count.
     """
-    listing, scans = yield from find_scans(source, options, preparation.kind)
-    yield from check_early(listing, scans, options)
-    key = partial(reuse.key_of, scans, options.index, options.voxel_size, preparation, reference)
-    job = _job(listing, scans, options, mapper)
-    batch = yield from reuse.cached(job, key, partial(prepare_like, job, preparation, reference))
-    if all(name in batch.flagged or name in options.exclude for name in batch.placed):
-        options = replace(options, keep_flagged=True)
-    return assemble(listing, scans, batch, options, reference)
+    listing = yield from discover(source, index=options.index, voxel_size=options.voxel_size)
+    chosen = listing.chosen(kind_for(listing, options.kind, model))
+    scans = yield from _checked_scans(listing, chosen, options)
+    request = Request(scans, options, model=model)
+    if model is None:
+        every = [row.scan for row in chosen.values() if row.scan]
+        _check_grid(scans, options)
+        templates = yield from called("Finding the template", _templates, scans, every, options)
+        request = replace(request, templates=templates, region=(yield from _region(every, options)))
+    work = work or Work()
+    work = replace(
+        work, keeps=work.keeps and all(scan.files for scan in [*scans, *request.templates])
+    )
+    try:
+        prepared = yield from prepare(request, work)
+    except Unreadable as error:
+        faults = {row.name: row.skipped for row in chosen.values() if row.unreadable}
+        raise Unreadable(faults | error.faults, error.others) from None
+    return assemble(listing, chosen, prepared, options, model)
 
 
-def find_scans(
-    source: Any, options: LoadOptions, usual_kind: str = ""
-) -> Steps[tuple[Listing, tuple[Scan, ...]]]:
-    """What `source` holds, and the scans of the chosen kind, or else of `usual_kind`."""
-    listing = source
-    if not isinstance(source, Listing):
-        listing = yield from discover(source, index=options.index, voxel_size=options.voxel_size)
-    kind = options.kind
-    if kind is None and usual_kind and len(listing.kinds) > 1 and usual_kind in listing.kinds:
-        kind = usual_kind
+def kind_for(listing: Listing, wanted: str | None, model: Reference | None) -> str | None:
+    """Where there is a choice and the user made none, a model takes its own kind."""
+    own = model.preparation.kind if model else ""
+    is_open = wanted is None and len(listing.kinds) > 1 and not listing.as_given
+    return own if is_open and own and own in listing.kinds else wanted
+
+
+def _checked_scans(
+    listing: Listing, chosen: Mapping[Row, Row], options: LoadOptions
+) -> Steps[list[Scan]]:
+    """End the job on faults in headers and names, before any slow work."""
+    known = {row.name for row in (*listing.rows, *chosen.values())}
+    if unknown := [name for name in options.exclude if name not in known]:
+        raise InputError(
+            f"exclude names {', '.join(map(repr, unknown))}, but no scan is called that. "
+            f"The names are like {min(known)!r}."
+        )
+    rows = [row for row in chosen.values() if row.name not in options.exclude]
+    scans = [row.scan for row in rows if row.scan]
+    faults = {row.name: row.skipped for row in rows if row.unreadable}
+    if faults and not (scans and options.skip_bad):
+        raise Unreadable(faults | (yield from damage_in(scans)), others=bool(scans))
+    if not scans:
+        raise InputError("No scan is left to include. Exclude fewer.")
+    return scans
+
+
+def _check_grid(scans: Sequence[Scan], options: LoadOptions) -> None:
+    if isinstance(options.spacing, tuple) and options.shape is None and options.region is None:
+        sizes = zip(scans[0].shape, scans[0].spacing, options.spacing, strict=True)
+        check_voxels(tuple(round(count * old / new) for count, old, new in sizes))
+
+
+def _templates(scans: list[Scan], every: list[Scan], options: LoadOptions) -> list[Scan]:
+    """The scans to try as the template; none for the average. `every` has the excluded too."""
+    wanted = options.template
+    if wanted is None:
+        return [] if options.region is None or options.region_is_subjects_own else scans
+    if isinstance(wanted, int):
+        if not -len(scans) <= wanted < len(scans):
+            raise InputError(f"template is {wanted}, and must be from 0 to {len(scans) - 1}.")
+        return [scans[wanted]]
+    if wanted == AVERAGE:
+        return []
+    return [scan for scan in every if scan.name == wanted] or [_at_path(every, wanted, options)]
+
+
+def _at_path(scans: Sequence[Scan], wanted: Any, options: LoadOptions) -> Scan:
+    """The cohort's scan that is at this path, or else a scan from outside the cohort."""
+    path = Path(wanted).expanduser()
+    if not os.access(path, os.F_OK):
+        raise InputError(
+            f'template is {str(wanted)!r}, which is not "{AVERAGE}", a file or one of the '
+            f"subjects ({some_of([scan.name for scan in scans])})."
+        )
+    listing = finish(discover(path, voxel_size=options.voxel_size))
     if not listing.scans:
-        return listing, ()
-    scans = named_apart(listing.of_kind(kind))  # kinds that are mixed may share names
-    return replace(listing, problems=listing.problems_of(kind)), scans
+        raise InputError(" ".join(listing.problems.values()) or f"{path} holds no template.")
+    found = listing.scans[0]
+    files = {each.resolve() for each in found.files}
+    for scan in scans:
+        if scan.files and scan.files[0].resolve() in files:
+            return scan
+    taken = found.name == AVERAGE or any(scan.name == found.name for scan in scans)
+    return replace(found, name=f"{found.name} (template)") if taken else found
 
 
-def _job(listing: Listing, scans: Sequence[Scan], options: LoadOptions, mapper: Mapper) -> Job:
-    if mapper is map_in_threads:
-        grid = options.shape or scans[0].shape
-        if options.spacing and not options.shape:
-            grid = tuple(map(int, np.multiply(grid, scans[0].spacing) // options.spacing + 1))
-        mapper = threads_for([grid, *(scan.shape for scan in scans)])
-    return Job(scans, options, mapper, listing.problems)
+def _region(scans: Sequence[Scan], options: LoadOptions) -> Steps[Any]:
+    """The region with its files read, or with each subject's own mask under that one's name."""
+
+    def read(given: Any) -> Any:
+        return read_volume(given) if isinstance(given, str | os.PathLike) else given
+
+    region: Any = options.region
+    if isinstance(region, dict):
+        if unknown := sorted(set(region) - {scan.name for scan in scans}):
+            raise InputError(f"region names {some_of(unknown)}, but no scan is called that.")
+        return (
+            yield from called("Reading the region", lambda: {k: read(v) for k, v in region.items()})
+        )
+    if options.region_is_subjects_own:
+        size = options.voxel_size if isinstance(options.voxel_size, tuple) else None
+        return (yield from masks_of(scans, region, size))
+    return (yield from called("Reading the region", read, region))

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from ..errors import InputError
 from ..parallel import CORES, map_in_threads
 from .waiting import Mapper
 
@@ -28,9 +29,23 @@ def available_memory() -> int:
     return psutil.virtual_memory().available
 
 
+def at_one_time(shape: tuple[int, ...]) -> int:
+    """How many volumes to prepare before they are used and let go."""
+    return max(CORES, min(64, WORKING_MEMORY // 2 // bytes_of(shape)))
+
+
+def check_room(shape: tuple[int, ...]) -> None:
+    each, free = bytes_of(shape), available_memory()
+    if 2 * each > free:
+        raise InputError(
+            f"One volume of {'×'.join(map(str, shape))} takes {each / 1e9:.3g} GB, and only "
+            f"{free / 1e9:.3g} GB of memory is free. Choose a smaller shape or a larger spacing."
+        )
+
+
 def threads_for(shapes: Iterable[tuple[int, ...]]) -> Mapper:
     """A map over as many threads as memory has room for, with volumes of these shapes."""
-    each = WORKING_COPIES * max(map(bytes_of, shapes))
+    each = WORKING_COPIES * max(map(bytes_of, shapes), default=1)
     wanted = max(2, WORKING_MEMORY // each)
     workers = min(CORES, wanted, available_memory() // (2 * each))
     return partial(map_in_threads, workers=max(1, workers))

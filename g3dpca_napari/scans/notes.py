@@ -1,62 +1,116 @@
 """What was done to a cohort, in plain sentences."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from typing import TYPE_CHECKING
 
-from .batch import Batch
-from .flags import NO_MATCH
-from .grid import Grid
+from ..wording import census, counted, some_of
+from .options import AVERAGE
+from .prepare.flags import Code, in_words
+from .prepare.preparation import Preparation
+from .register.agreement import CHANCE
+from .subjects import Record, Subject, Template
+
+if TYPE_CHECKING:
+    from .tables.pairing import Pairing
 
 
-def notes_on(batch: Batch, names: Sequence[str]) -> tuple[str, ...]:
-    """A sentence each on position, intensity and the grid, then any on the template."""
-    notes = [_position(batch, names), _intensity(batch), _grid(batch)]
-    if 0 < abs(batch.preparation.typical_match) < NO_MATCH and batch.preparation.registered:
-        notes.append("The scans hardly resemble the template, so their alignment is unchecked.")
-    if batch.replaced_template:
-        notes.append(
-            f"{batch.replaced_template} is unlike the other scans, so the template is "
-            f"{batch.template}."
-        )
-    if batch.better_template:
-        notes.append(odd_template(batch.template, batch.better_template))
-    return tuple(notes)
+def notes_on(
+    included: Mapping[str, Subject],
+    records: Sequence[Record],
+    preparation: Preparation,
+    template: Template,
+) -> tuple[str, ...]:
+    persons = [each.person for each in included.values()]
+    notes = [
+        _position(included, preparation, template.name),
+        _intensity(preparation),
+        _grid(preparation, template),
+        account(persons, records),
+    ]
+    if preparation.registered and preparation.usual.correlation < CHANCE:
+        notes.append("The scans hardly resemble each other, so their alignment is unchecked.")
+    if template.is_odd:
+        notes.append(odd_template(template.name, template.typical))
+    noted = {name: [f for f in each.flags if not f.leaves_out] for name, each in included.items()}
+    return (*notes, *(f"{name}: {in_words(flags)}" for name, flags in noted.items() if flags))
+
+
+def account(persons: Sequence[str], records: Sequence[Record]) -> str:
+    """How many scans of how many people were loaded, and how many files were not, and why."""
+    reasons = Counter(each.reason for each in records if not each.included)
+    text = f"Loaded {census(persons)}."
+    if reasons:
+        why = ", ".join(f"{reason} ({number:,})" for reason, number in reasons.most_common())
+        text += f" Not loaded, {counted(reasons.total(), 'file')}: {why}."
+    return text
 
 
 def odd_template(template: str, better: str) -> str:
     return f"The template, {template}, is the odd one out. {better} would be a better one."
 
 
-def _position(batch: Batch, names: Sequence[str]) -> str:
-    if not batch.preparation.registered:
+def remarks_on(subject: Subject) -> str:
+    return " ".join([*subject.remarks, *(str(f) for f in subject.flags if not f.leaves_out)])
+
+
+def record_of(name: str, subject: Subject, included: bool, template: str) -> Record:
+    status = ["Included." if included else "Left out.", "It is the template." * (name == template)]
+    status += [in_words(subject.faults), remarks_on(subject)]
+    grid, codes = subject.placement.grid, [each.code for each in subject.faults]
+    return Record(
+        name=name,
+        shape=grid.shape,
+        spacing=tuple(grid.spacing.tolist()),
+        match=None if Code.BLANK in codes else subject.placement.match,
+        nonfinite=subject.nonfinite,
+        status=" ".join(filter(None, status)),
+        person=subject.person,
+        included=included,
+        available=True,
+        reason="" if included else codes[0].value[0] if codes else "left out by you",
+    )
+
+
+def doubts_on_table(pairing: "Pairing", names: Collection[str]) -> list[str]:
+    missing = [name for name in pairing.unmatched_subjects if name in names]
+    lines = [f"The table has no row for {some_of(missing)}."] if missing else []
+    return lines + [
+        f"Under {column}, {counted(len(cells), 'value')} had no number and "
+        f"{'counts' if len(cells) == 1 else 'count'} as missing: {some_of(sorted(set(cells)))}"
+        for column, cells in pairing.strays.items()
+    ]
+
+
+def _position(included: Mapping[str, Subject], preparation: Preparation, template: str) -> str:
+    if not preparation.registered:
         return "Not registered: the scans lie where their headers put them."
-    others = [name for name in names if name != batch.template]
-    moved = sum(batch.placed[name].placement.moved for name in others)
+    others = [each for name, each in included.items() if name != template]
+    moved = sum(each.placement.moved for each in others)
     if not moved:
         return "Already aligned, so no scan was moved."
-    refined = ", refined on the region" if batch.preparation.region else ""
+    target = "their average" if template == AVERAGE else template
+    refined = ", refined on the region" if preparation.region else ""
     if moved == len(others):
-        return f"Registered to {batch.template} by shift, rotation and scale{refined}."
+        return f"Registered to {target} by shift, rotation and scale{refined}."
     return (
-        f"{moved} of {len(names)} scans registered to {batch.template}{refined}; the rest were "
+        f"{moved} of {len(included)} scans registered to {target}{refined}; the rest were "
         "already aligned."
     )
 
 
-def _intensity(batch: Batch) -> str:
-    preparation = batch.preparation
+def _intensity(preparation: Preparation) -> str:
     if preparation.scaled:
         return "Each scan is scaled so that its bright tissue is 1."
     return f"Values are kept as they are{f', in {preparation.unit}' if preparation.unit else ''}."
 
 
-def _grid(batch: Batch) -> str:
-    grid = batch.preparation.grid
-    spacing = "×".join(f"{each:.3g}" for each in grid.spacing)
-    note = f"The grid is {_shape(grid)} voxels of {spacing} mm"
-    if batch.uncut:
-        return f"{note}, cut from {_shape(batch.uncut)} to the box that the scans share."
-    return f"{note}, around the region." if batch.preparation.region else f"{note}."
-
-
-def _shape(grid: Grid) -> str:
-    return "×".join(map(str, grid.shape))
+def _grid(preparation: Preparation, template: Template) -> str:
+    shape = "×".join(map(str, preparation.shape))
+    spacing = "×".join(f"{each:.3g}" for each in preparation.spacing)
+    note = f"The grid is {shape} voxels of {spacing} mm"
+    if preparation.region:
+        return (
+            f"{note}, around the region{', outside which all is background' * preparation.masked}."
+        )
+    return f"{note}, cut to what most scans cover." if template.cut else f"{note}."

@@ -1,16 +1,22 @@
 """The settings that turn scans into a cohort."""
 
+import glob
 import math
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any, TypeGuard
 
 from ..errors import InputError
 from .limits import MAX_VOXELS
+from .volume import Volume
 
 ALIGN = ("auto", "similarity", "none")
+# The options that only choose scans. A model has settled the others.
+CHOOSING = ("kind", "skip_bad", "keep_flagged", "exclude", "index", "voxel_size")
+AVERAGE = "average"  # as a template
 NORMALIZE = ("auto", "robust", "none")
 
 
@@ -47,6 +53,20 @@ class LoadOptions:
         }
         for name, value in tidied.items():
             object.__setattr__(self, name, value)
+
+    @property
+    def region_is_box(self) -> bool:
+        given = self.region.values() if isinstance(self.region, dict) else [self.region]
+        return all(isinstance(each, tuple) for each in given)
+
+    @property
+    def region_is_subjects_own(self) -> bool:
+        """Whether it is given in the subjects' own spaces, and not in the template's."""
+        region = self.region
+        if isinstance(region, str | os.PathLike):
+            path = Path(region).expanduser()
+            return path.is_dir() or (glob.has_magic(str(path)) and not path.exists())
+        return isinstance(region, list | dict)
 
     def keeps(self, name: str) -> bool:
         """Whether this scan stays in the cohort even if it is flagged."""
@@ -124,16 +144,24 @@ def _names(name: str, value: Any) -> tuple[str, ...]:
 
 
 def _region(value: Any) -> Any:
-    """A path or a mask as it is, and a box as two opposite corners."""
+    """Masks and their paths as they are, and a box as two opposite corners."""
+    if isinstance(value, Mapping) and value:
+        return {name: _region(each) for name, each in value.items()}
     dimensions = getattr(value, "ndim", None)
-    is_mask = dimensions == 3 or hasattr(value, "affine")
-    if value is None or is_mask or isinstance(value, str | os.PathLike):
+    if value is None or dimensions == 3 or _is_file_or_volume(value):
         return value
-    corners = [tuple(each) if _is_many(each) else () for each in value] if _is_many(value) else []
+    items = list(value) if _is_many(value) else []
+    if items and all(map(_is_file_or_volume, items)):
+        return items
+    corners = [tuple(each) if _is_many(each) else () for each in items]
     if list(map(len, corners)) != [3, 3] or not all(map(_is_finite, corners[0] + corners[1])):
         shown = f"an array of {dimensions} dimensions" if dimensions else repr(value)
         raise InputError(
-            f"region is {shown}, and must be a 3-D mask, its path, or two corners in mm: "
-            "((x0, y0, z0), (x1, y1, z1))."
+            f"region is {shown}, and must be a 3-D mask, its path, a folder or list of the "
+            "subjects' masks, or two corners in mm: ((x0, y0, z0), (x1, y1, z1))."
         )
     return tuple(tuple(map(float, corner)) for corner in corners)
+
+
+def _is_file_or_volume(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike | Volume)

@@ -7,8 +7,9 @@ from itertools import product
 import numpy as np
 from nibabel.affines import apply_affine
 
-from .grid import Box, Grid, box_between, shift
+from .grid import Box, Grid, box_between
 from .itk import array_of, image_of, single_threaded
+from .transform import IDENTITY, Transform
 from .waiting import stop_if_abandoned
 
 # Tiles of about this many voxels a side stay in the processor's cache, let empty space be
@@ -22,29 +23,28 @@ def resample(
     data: np.ndarray,
     source: Grid,
     target: Grid,
-    transform: np.ndarray | None = None,
+    transform: Transform = IDENTITY,
     *,
     fill: float = 0.0,
     smooth: bool = True,
+    nearest: bool = False,
 ) -> np.ndarray:
     """`data` on `target`, by linear interpolation, as a new Fortran-ordered float32 array.
 
     `transform` maps the target's millimetres to the source's. Space outside takes `fill`.
-    Voxels that the two grids share are copied bit for bit.
+    Voxels that the two grids share are copied bit for bit. `nearest` mixes no values.
     """
-    if transform is None:
-        transform = np.eye(4)
-    seen = Grid(target.shape, transform @ target.affine)
+    seen = transform.moved(target)
     if (shared := source.box_of(seen)) is not None:
         return np.array(data[shared], dtype=np.float32, order="F")
 
     sigma = np.zeros(3)
-    if smooth:
+    if smooth and not nearest:
         # Towards a far coarser grid, block means are a much cheaper start.
-        factors = np.clip(_coarseness(source, target, transform) // 3, 1, source.shape).astype(int)
+        factors = np.clip(_coarseness(source, target, seen) // 3, 1, source.shape).astype(int)
         if factors.max() > 1:
             data, source = binned(data, source, factors)
-        sigma = _smoothing(_coarseness(source, target, transform), source.shape)
+        sigma = _smoothing(_coarseness(source, target, seen), source.shape)
     margin = 1 + np.ceil(KERNEL_IN_SIGMAS * sigma)
     result = np.full(target.shape, fill, dtype=np.float32, order="F")
     for tile in _tiles(seen, source):
@@ -55,25 +55,40 @@ def resample(
             continue
         block = np.asfortranarray(data[needed], dtype=np.float32)
         if (block != fill).any():
-            to_block = np.linalg.inv(source.cut(needed).affine) @ part.affine
-            result[tile] = interpolate(_smoothed(block, sigma), to_block, part.shape, fill)
+            block = _smoothed(block, sigma)
+            result[tile] = interpolate(block, source.cut(needed), part, fill, nearest)
     return result
 
 
+def inside(source: Grid, target: Grid, transform: Transform = IDENTITY) -> np.ndarray:
+    """Which voxels of `target` lie within the field of view of `source`."""
+    to_source = np.linalg.inv(source.affine) @ transform.moved(target).affine
+    x, y, z = (np.arange(size) for size in target.shape)
+    # Each line along x enters and leaves the box once, so no voxel needs its own arithmetic.
+    first, last = np.zeros((len(z), len(y))), np.full((len(z), len(y)), len(x) - 1.0)
+    for (along, *across, offset), size in zip(to_source[:3], source.shape, strict=True):
+        start = across[0] * y + across[1] * z[:, None] + offset
+        ends = [(edge - start) / (along or 1e-12) for edge in (-0.5, size - 0.5)]
+        first, last = np.maximum(first, np.minimum(*ends)), np.minimum(last, np.maximum(*ends))
+    places, starts, stops = (each.astype(np.float32)[..., None] for each in (x, first, last))
+    return ((starts <= places.T) & (stops >= places.T)).T
+
+
 def interpolate(
-    data: np.ndarray, to_data: np.ndarray, shape: tuple[int, ...], fill: float
+    data: np.ndarray, source: Grid, target: Grid, fill: float, nearest: bool = False
 ) -> np.ndarray:
-    """An array of `shape` whose index i holds `data` at index `to_data` of i."""
+    """`data` at the voxels of `target`, in one piece and with no smoothing."""
     import SimpleITK as sitk
 
+    to_data = np.linalg.inv(source.affine) @ target.affine
     resampler = single_threaded(sitk.ResampleImageFilter())
-    resampler.SetSize(shape)
+    resampler.SetSize(target.shape)
     resampler.SetTransform(
         sitk.AffineTransform(
             to_data[:3, :3].ravel().tolist(), apply_affine(to_data, [0, 0, 0]).tolist()
         )
     )
-    resampler.SetInterpolator(sitk.sitkLinear)
+    resampler.SetInterpolator(sitk.sitkNearestNeighbor if nearest else sitk.sitkLinear)
     resampler.SetDefaultPixelValue(float(fill))
     return array_of(resampler.Execute(image_of(data)))
 
@@ -88,12 +103,12 @@ def binned(data: np.ndarray, grid: Grid, factors: np.ndarray) -> tuple[np.ndarra
             shape = (*whole.shape[:axis], count, factor, *whole.shape[axis + 1 :])
             blocks = whole.reshape(shape).sum(axis=axis + 1, dtype=np.float32)
     means = np.asfortranarray(blocks.T / np.float32(np.prod(factors)), dtype=np.float32)
-    return means, Grid(means.shape, grid.affine @ shift((factors - 1) / 2) @ np.diag([*factors, 1]))
+    return means, grid.binned(factors)
 
 
-def _coarseness(source: Grid, target: Grid, transform: np.ndarray) -> np.ndarray:
-    """How many voxels along each source axis make one of the target's."""
-    cosines = source.direction.T @ transform[:3, :3] @ target.direction
+def _coarseness(source: Grid, target: Grid, seen: Grid) -> np.ndarray:
+    """How many voxels along each source axis make one of the target's, which lies as `seen`."""
+    cosines = source.direction.T @ seen.direction
     return target.spacing[np.abs(cosines).argmax(axis=1)] / source.spacing
 
 

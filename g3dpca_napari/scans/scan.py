@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from .volume import Volume
 class Scan:
     """One volume that could become a subject. It pickles, so another process can read it."""
 
-    name: str  # short, distinct within its listing, free of DICOM patient details
+    name: str  # short, distinct within its kind, free of DICOM patient details
     read: Callable[[], Volume]  # raises InputError, naming the file, if the data is damaged
     shape: tuple[int, ...]  # in RAS order; for DICOM, an estimate until it is read
     spacing: tuple[float, ...]  # in mm, likewise
@@ -25,14 +25,23 @@ class Scan:
     kind: str = ""  # the contrast, such as "T1w" or "CT"; empty where nothing tells
     calibrated: bool | None = None  # whether its numbers carry meaning; None where nothing tells
     unit: str = ""  # of those numbers, such as "HU"
-    person: str = ""  # an opaque key that repeat scans of one person share; empty if unknown
+    person: str = ""  # a key that one person's scans share; empty if unknown
+    stated: bool = False  # whether the user's table gave that key, so that nothing overrules it
     frame: bool = False  # one of several volumes of one series, all of which are in the listing
 
     @classmethod
-    def of(cls, volume: Volume, kind: str = "") -> "Scan":
+    def of(cls, volume: Volume) -> "Scan":
         """A scan that is already in memory."""
         spacing = tuple(voxel_sizes(volume.affine).tolist())
-        return cls(volume.name, partial(_itself, volume), volume.data.shape, spacing, kind=kind)
+        told = {name: getattr(volume, name) for name in _TOLD}
+        return cls(volume.name, partial(_itself, volume), volume.data.shape, spacing, **told)
+
+    def volume(self) -> Volume:
+        """What `read` gives, with all that is known of the scan."""
+        return replace(self.read(), name=self.name, **{name: getattr(self, name) for name in _TOLD})
+
+
+_TOLD = ("kind", "calibrated", "unit", "person")
 
 
 def _itself(volume: Volume) -> Volume:

@@ -16,3 +16,7 @@ class Volume:
     nonfinite: int = 0  # voxels that were NaN or infinite, and are now 0
     padding: float | None = None  # the value that the scanner declares as "not measured"
     remarks: tuple[str, ...] = ()  # a sentence on each thing that reading had to guess or fill in
+    unit: str = ""  # of its numbers, such as "HU"
+    calibrated: bool | None = None  # whether those carry meaning; None where nothing tells
+    kind: str = ""  # the contrast, such as "T1w" or "CT"
+    person: str = ""  # a key that one person's scans share, and that holds no DICOM identity

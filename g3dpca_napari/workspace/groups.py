@@ -1,61 +1,106 @@
-"""A participants table, and the column that subjects are coloured and grouped by."""
+"""A table about the people, and the column that subjects are coloured and grouped by."""
 
+import os
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .. import scans
+from ..errors import InputError
+from ..wording import some_of
 from .jobs import in_one_step
 from .tool import Tool
 
 if TYPE_CHECKING:
-    from ..model.participants import Participants
+    import pandas as pd
+
+    from .workspace import Workspace
 
 MOST_NUMBERED_GROUPS = 5  # with more values than this, numbers are a measure and not a label
+MOST_TRIED = 12  # tables beside the scans
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls")
 
 
 class Groups(Tool):
     topic = "groups"
+    depends_on = frozenset()
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self._follow(frozenset({"loaded"}))
+        workspace.changed.connect(self._follow, priority=1)
 
     def forget(self) -> None:
-        self.participants: Participants | None = None
+        self.path: Path | None = None
+        self.pairing: scans.Pairing | None = None
+        self.id_column: str | None = None  # as the user chose it
+        self.id_columns: tuple[str, ...] = ()  # to choose from, where several would do
+        self.offered: Path | None = None
         self.column = ""
+        self._files: set[Path] = set()
 
-    def open(self, path: Path) -> None:
+    def open(self, path: Path, id_column: str | None = None) -> None:
         if (cohort := self.workspace.state.cohort) is None:
             return
 
-        def read() -> "Participants":
-            from ..model.participants import read_participants
+        def read() -> "scans.Pairing | scans.AmbiguousColumn":
+            try:
+                return scans.paired(path, cohort.names, cohort.persons, id_column)
+            except scans.AmbiguousColumn as error:
+                return error
 
-            return read_participants(path, cohort.names)
-
-        def take(participants: "Participants") -> None:
-            self.participants = participants
+        def take(result: "scans.Pairing | scans.AmbiguousColumn") -> None:
+            self.path, self.id_column = path, id_column
+            if isinstance(result, scans.AmbiguousColumn):
+                self.pairing, self.id_columns = None, result.columns
+            else:
+                self.pairing, self.id_columns = result, self.id_columns if id_column else ()
             self.workspace.update(error="")
-            self.choose(participants.table.columns[0])
+            self.choose(self.column)
 
         self.workspace.jobs.start(self.topic, in_one_step(read), take, "Reading the table")
 
     def choose(self, column: str) -> None:
-        self.column = column
+        self.column = column if column in self.columns else next(iter(self.columns), "")
         self.announce()
+
+    @property
+    def table(self) -> "pd.DataFrame | None":
+        """What is known of each subject: from the table of scans, and from the opened table."""
+        if (loaded := self.workspace.state.loaded) is None:
+            return None
+        listing = loaded.request.listing
+        own = loaded.cohort.table if listing and listing.columns is not None else None
+        if self.pairing is None:
+            return own
+        paired = self.pairing.table.drop(columns=self.pairing.id_column)
+        return (
+            paired
+            if own is None
+            else own.drop(columns=paired.columns, errors="ignore").join(paired)
+        )
+
+    @property
+    def columns(self) -> list[str]:
+        return [] if (table := self.table) is None else list(table)
 
     @property
     def measure(self) -> np.ndarray | None:
         """Each subject's value, where the column is a measure such as age."""
-        if self.participants is None:
+        if (table := self.table) is None or self.column not in table:
             return None
-        values = self.participants.table[self.column]
+        values = table[self.column]
         is_measure = values.dtype == float and values.nunique() > MOST_NUMBERED_GROUPS
         return values.to_numpy() if is_measure else None
 
     @property
     def groups(self) -> dict[str, list[int]]:
         """Subjects by label. A measure is split at its median."""
-        if self.participants is None:
+        if (table := self.table) is None or self.column not in table:
             return {}
-        labels = self.participants.table[self.column].dropna()
+        labels = table[self.column].dropna()
         if self.measure is not None:
             median = labels.median()
             labels = (labels > median).map({False: f"up to {median:g}", True: f"over {median:g}"})
@@ -65,10 +110,62 @@ class Groups(Tool):
 
     @property
     def mismatch(self) -> str:
-        if self.participants is None:
+        if self.pairing is None:
             return ""
-        lists = {
-            "Not in the table": self.participants.unmatched_subjects,
-            "In the table but not loaded": self.participants.unmatched_rows,
-        }
-        return "\n".join(f"{title}: {', '.join(names)}" for title, names in lists.items() if names)
+        lines = scans.doubts_on_table(self.pairing, self.pairing.unmatched_subjects)
+        if unused := self.pairing.unmatched_rows:
+            lines.append(f"In the table but not loaded: {some_of(unused)}.")
+        return " ".join(lines)
+
+    def _follow(self, topics: frozenset[str]) -> None:
+        """The table stays while the same scans are prepared again, or ticked in and out."""
+        if "loaded" not in topics or (cohort := self.workspace.state.cohort) is None:
+            return
+        path, id_column, files = self.path, self.id_column, set(cohort.files)
+        self.workspace.jobs.drop(self.topic)
+        self.pairing = None
+        if not files & self._files:
+            self.forget()
+            self._look_beside(cohort)
+        elif path:
+            self.open(path, id_column)
+        self._files = files
+        self.choose(self.column) if self.path is None else self.announce()
+
+    def _look_beside(self, cohort: "scans.Cohort") -> None:
+        def take(path: Path | None) -> None:
+            self.offered = path
+            self.announce()
+
+        if cohort.files:
+            self.workspace.jobs.start(
+                "table beside", in_one_step(lambda: _table_beside(cohort)), take
+            )
+
+
+def _table_beside(cohort: "scans.Cohort") -> Path | None:
+    """The table, in the scans' folder or the two above it, that has rows for most of them."""
+    with suppress(ValueError, OSError):
+        folder = Path(os.path.commonpath([each.parent for each in cohort.files]))
+        folders = [each for each in (folder, *folder.parents[:2]) if os.access(each, os.R_OK)]
+        tables = [
+            p for each in folders for p in sorted(each.iterdir()) if p.suffix.lower() in SUFFIXES
+        ]
+        # The scans' own table, and that of their results, name them all too.
+        tables = [
+            each for each in tables if each.name[0] not in ".~" and each.name != "results.csv"
+        ]
+        scores = {each: _rows_for(cohort, each) for each in tables[:MOST_TRIED]}
+        best = max(scores, key=scores.__getitem__)
+        return best if 2 * scores[best] >= len(cohort) else None
+    return None
+
+
+def _rows_for(cohort: "scans.Cohort", path: Path) -> int:
+    try:
+        pairing = scans.paired(path, cohort.names, cohort.persons)
+    except scans.AmbiguousColumn:
+        return len(cohort) // 2 + 1
+    except InputError:
+        return 0
+    return 0 if "scan" in pairing.table else len(cohort) - len(pairing.unmatched_subjects)

@@ -1,11 +1,13 @@
 """Looking at a scan over the template, and drawing the region to model on it."""
 
 from math import prod
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..core.preview import slice_of
+from ..scans import AVERAGE
 from .scene import View, Voxel
 from .tool import Tool
 
@@ -44,7 +46,14 @@ class Inspection(Tool):
                 return np.where(_squares(own.shape), other, own)
 
             overlay = View("Outline" if as_outline else "Checkerboard", overlaid)
-            self.show(f"{chosen} over the template.", scan, overlay, template, subject=chosen)
+            self.show(
+                f"{chosen} over the template.",
+                scan,
+                overlay,
+                template,
+                subject=chosen,
+                of_scans=True,
+            )
         self.announce()
 
     def draw_box(self, box: Box | None = None) -> None:
@@ -77,13 +86,33 @@ class Inspection(Tool):
 
     def use_box(self) -> None:
         if self.box and (cohort := self.workspace.state.cohort) is not None:
-            corners = cohort.affine[:3] @ [*self.box, (1, 1)]
-            self.use_region(corners.T.round(3).tolist())
+            corners = (cohort.affine[:3] @ [*self.box, (1, 1)]).T
+            if self._frame_may_change:
+                own = cohort.including([cohort.typical]).placements[0].transform(corners)
+                self.workspace.reload(region={cohort.typical: own.round(3).tolist()})
+            else:
+                self.use_region(corners.round(3).tolist())
+
+    def use_mask(self, path: Path) -> None:
+        """It lies on the template; but no file lies on an average, so it is then a subject's."""
+        if self._frame_may_change:
+            self.workspace.reload(region=[path])
+        else:
+            self.use_region(path)
 
     def use_region(self, region: Any) -> None:
         """A region lies on one template, so that is named with it."""
-        if (cohort := self.workspace.state.cohort) is not None:
-            self.workspace.reload(region=region, template=cohort.template)
+        if loaded := self.workspace.state.loaded:
+            chosen = loaded.request.options.template
+            self.workspace.reload(
+                region=region, template=loaded.cohort.template if chosen is None else chosen
+            )
+
+    @property
+    def _frame_may_change(self) -> bool:
+        """Leaving a scan out can give an average another frame, so a region is tied to a scan."""
+        cohort = self.workspace.state.cohort
+        return cohort is not None and cohort.template == AVERAGE and cohort.aligned
 
     def grid_estimate(self, spacing: Any) -> tuple[tuple[int, ...], int] | None:
         """The shape and bytes of the cohort at this spacing, from what is known before loading."""

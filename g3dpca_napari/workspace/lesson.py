@@ -19,7 +19,7 @@ from .state import AXIS_NAMES, Fitted
 from .tool import Tool
 
 if TYPE_CHECKING:
-    from ..scans.cohort import Cohort
+    from ..scans import Cohort
 
 
 @dataclass(frozen=True, eq=False)

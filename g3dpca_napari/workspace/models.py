@@ -13,7 +13,7 @@ from .sources import Opened
 from .state import Fitted
 
 if TYPE_CHECKING:
-    from ..scans.cohort import Cohort
+    from ..scans import Cohort
 
 
 def training_subjects(cohort: "Cohort", held_out: frozenset[str]) -> tuple[int, ...]:
@@ -33,7 +33,7 @@ def fitted_steps(
     cohort: "Cohort", ranks: Ranks, held_out: frozenset[str], shown: int
 ) -> Steps[tuple[Model, Fitted]]:
     stack, subjects = as_stack(cohort), training_subjects(cohort, held_out)
-    fit = yield from fit_steps(stack, ranks, cohort.preparation, subjects)
+    fit = yield from fit_steps(stack, ranks, cohort, subjects)
     yield Progress("Reconstructing")
     cores = Cores(cohort, fit.model)
     cores.keep(shown, cores.compute(shown))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..model.file import save_model
 from ..progress import Steps
 from .jobs import in_one_step
 from .tool import Tool
@@ -23,7 +24,8 @@ class Outputs(Tool):
 
     def save_model(self, path: Path) -> None:
         if model := self.workspace.state.model:
-            self.workspace.save(path, in_one_step(lambda: model.save(path), "Saving the model"))
+            steps = in_one_step(lambda: save_model(model, path), "Saving the model")
+            self.workspace.save(path, steps, warning=model.privacy_warning)
 
     def apply(self, source: Any, out: Path, space: str) -> None:
         """Write results for raw scans, or with no source, for the loaded cohort."""
@@ -31,14 +33,14 @@ class Outputs(Tool):
         if model is None or (source is None and cohort is None):
             return
 
-        def steps(overwrite: bool) -> Steps["pd.DataFrame | str"]:
+        def steps(overwrite: bool) -> Steps["tuple[pd.DataFrame, list[str]] | str"]:
             from ..model.apply import apply_steps, export_steps
             from ..model.outputs import OutputExists
 
             chosen: dict[str, Any] = {"space": space, "overwrite": overwrite}
             try:
                 if source is None and cohort is not None:
-                    return (yield from export_steps(model, cohort, out, **chosen))
+                    return (yield from export_steps(model, cohort, out, **chosen)), []
                 return (yield from apply_steps(model, source, out, **chosen))
             except OutputExists:
                 return f"{out.name} already holds results with these names."
@@ -48,12 +50,13 @@ class Outputs(Tool):
             self.workspace.jobs.start(f"apply {out}", steps(overwrite), deliver, "Applying")
             self.announce()
 
-        def deliver(result: "pd.DataFrame | str") -> None:
+        def deliver(result: "tuple[pd.DataFrame, list[str]] | str") -> None:
             if isinstance(result, str):
                 self.clash, self._replace = result, lambda: start(overwrite=True)
             else:
-                self.results = result
-                self.workspace.update(notice=_outcome(result, out), error="")
+                self.results, passed_over = result
+                notice = " ".join([_outcome(self.results, out), *passed_over])
+                self.workspace.update(notice=notice, error="")
             self.announce()
 
         start(overwrite=False)
@@ -71,6 +74,5 @@ def _outcome(results: "pd.DataFrame", out: Path) -> str:
         int(results[each].fillna("").astype(bool).sum()) for each in ("error", "flag")
     )
     doubts = f" {flagged} flagged, {failed} failed: see the Model tab." if failed or flagged else ""
-    return (
-        f"Wrote results for {len(results) - failed} of {len(results)} scans to {out.name}.{doubts}"
-    )
+    written = results["rmse"].count()
+    return f"Wrote results for {written} of {len(results)} scans to {out.name}.{doubts}"

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from math import prod
 
-from ..export.words import counted, figure, share
+from ..export.words import figure, share
 from ..model.tables import times
+from ..wording import census, counted
 from .comparison import Comparison
 from .sources import Sample
 from .state import State
@@ -71,10 +72,7 @@ def cohort_summary(state: State) -> str:
         return "Choose a folder of scans, or try the sample."
     cohort, source = state.loaded.cohort, state.loaded.request.source
     noun = source.title if isinstance(source, Sample) else f"{cohort.kind} scan".strip()
-    parts = [counted(len(cohort), noun), times(cohort.shape)]
-    flagged = len(set(cohort.flagged) - set(cohort.names))
-    if flagged:
-        parts.append(f"{flagged} left out")
-    if cohort.skipped:
-        parts.append(f"{len(cohort.skipped)} unreadable")
+    parts = [census(cohort.persons, noun), times(cohort.shape)]
+    if others := len(cohort.records) - len(cohort):
+        parts.insert(1, f"{others:,} not loaded")
     return ", ".join(parts)

@@ -88,3 +88,4 @@ class Scene:
     subject: str | None = None  # its one subject's name, where it does not show the cohort's
     picture: np.ndarray | None = None  # a drawn figure in RGB, shown in place of views
     drag: Callable[[Voxel, Voxel], None] | None = None  # takes the place of panning
+    of_scans: bool = False  # its views show a scan, so what that lacks is veiled

@@ -1,10 +1,10 @@
 """The Python that reproduces what the dock shows."""
 
 import os
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
-from ..scans.options import LoadOptions
+from ..scans import CHOOSING, LoadOptions
 from .sources import Sample
 from .state import State
 
@@ -13,13 +13,21 @@ def script(state: State) -> str:
     if state.loaded is None:
         return ""
     request, cohort, fitted = state.loaded.request, state.loaded.cohort, state.fitted
-    arguments = [_source(request.source), *_options(request.options, bool(cohort.skipped))]
+    options = replace(state.loaded.prepared_with, keep_flagged=request.options.keep_flagged)
+    arguments = [
+        _source(request.source),
+        *_options(options, bool(cohort.skipped), bool(request.like)),
+    ]
     lines = ["import numpy as np", "", "import g3dpca_napari as g3d", ""]
+    if hasattr(request.source, "columns"):
+        lines.insert(1, "import pandas as pd")
     if request.like:
         lines.append(f"opened = g3d.load_model({_source(request.like.path)})")
         lines.append(f"cohort = opened.prepare({', '.join(arguments)})")
     else:
         lines.append(f"cohort = g3d.load_cohort({', '.join(arguments)})")
+    if ticked_out := sorted(set(request.options.exclude) - set(options.exclude)):
+        lines.append(f"cohort = cohort.including(set(cohort.names) - set({ticked_out!r}))")
     if fitted is None:
         return "\n".join(lines) + "\n"
     if fitted.training is None:
@@ -43,17 +51,32 @@ def _source(source: Any) -> str:
         return source.python
     if isinstance(source, str | os.PathLike):
         return repr(os.fspath(source))
+    if hasattr(source, "columns"):
+        return _table(source)
     if all(isinstance(each, str | os.PathLike) for each in source):
         return repr([os.fspath(each) for each in source])
     return "volumes"  # layers have no path: the user supplies a list of g3d.Volume
 
 
-def _options(options: LoadOptions, any_bad: bool) -> list[str]:
-    values = {each.name: getattr(options, each.name) for each in fields(options)}
-    values["skip_bad"] = any_bad
-    given = {name: value for name, value in values.items() if value not in (None, (), "auto")}
+def _table(table: Any) -> str:
+    rows = table[table["skipped"] == ""].drop(columns="skipped")
+    if not all(isinstance(each, str) for each in rows["scan"]):
+        return "volumes"
+    return f"pd.DataFrame({rows.astype(object).where(rows.notna(), None).to_dict('list')!r})"
+
+
+def _options(options: LoadOptions, any_bad: bool, for_model: bool) -> list[str]:
+    names = [each.name for each in fields(options) if not for_model or each.name in CHOOSING]
+    values = {name: getattr(options, name) for name in names} | {"skip_bad": any_bad}
+    usual = LoadOptions()
     return [
-        f"{name}={_source(value) if isinstance(value, os.PathLike) else repr(value)}"
-        for name, value in given.items()
-        if value is not False
+        f"{name}={_literal(value)}"
+        for name, value in values.items()
+        if _literal(value) not in (repr(getattr(usual, name)), "()")
     ]
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, os.PathLike | list):
+        return _source(value)
+    return "mask" if hasattr(value, "ndim") or hasattr(value, "affine") else repr(value)

@@ -11,14 +11,11 @@ from ..export.display import Display, display_of
 from ..model.model import Model
 from ..model.tables import times
 from ..progress import Steps
-from ..scans.discovery import AmbiguousVolume, Listing, discover
-from ..scans.loading import load_steps, load_steps_like
-from ..scans.options import LoadOptions
-from ..scans.volume import Volume
+from ..scans import AmbiguousVolume, Listing, LoadOptions, Volume, discover, load_steps
 from .jobs import in_one_step
 
 if TYPE_CHECKING:
-    from ..scans.cohort import Cohort
+    from ..scans import Cohort
 
 
 @dataclass(frozen=True)
@@ -70,6 +67,13 @@ class Loaded:
     request: Request
     cohort: "Cohort"
     display: Display
+    prepared_with: LoadOptions  # those of `request` follow the ticks as well
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether scans that were ticked out since still shape the template and the grid."""
+        ticked_out = self.request.options.exclude != self.prepared_with.exclude
+        return ticked_out and self.request.like is None
 
 
 def search_steps(request: Request) -> Steps[Request]:
@@ -95,17 +99,14 @@ def search_steps(request: Request) -> Steps[Request]:
 
 def prepare_steps(request: Request) -> Steps[Loaded]:
     model = request.like.model if request.like else None
-    if model and model.preparation:
-        steps = load_steps_like(request.listing, request.options, model.preparation, model.mean)
-    else:
-        steps = load_steps(request.listing, request.options)
-    cohort = yield from steps
+    reference = model.reference if model and model.preparation else None
+    cohort = yield from load_steps(request.listing, request.options, reference)
     if model and model.shape != cohort.shape:
         raise InputError(
             f"This model was fitted on bare arrays of {times(model.shape)}, so it cannot prepare "
             f"scans of {times(cohort.shape)}. Fit it on a cohort instead."
         )
-    return Loaded(request, cohort, display_of(cohort))
+    return Loaded(request, cohort, display_of(cohort), request.options)
 
 
 def search_and_prepare(request: Request) -> Steps[Loaded]:
@@ -119,9 +120,11 @@ def with_tick(loaded: Loaded, name: str, included: bool) -> Loaded:
     available = {record.name for record in cohort.records if record.available}
     options = replace(
         loaded.request.options,
-        exclude=available - names - set(cohort.flagged),
+        exclude={*loaded.prepared_with.exclude, *(available - names - set(cohort.flagged))},
         keep_flagged=names & set(cohort.flagged),
     )
-    if cohort.template in options.exclude and options.template is None:
-        options = replace(options, template=cohort.template)  # or a reload would choose another
-    return Loaded(replace(loaded.request, options=options), cohort.including(names), loaded.display)
+    if cohort.template in available:  # or a reload could choose another
+        options = replace(options, template=cohort.template)
+    return replace(
+        loaded, request=replace(loaded.request, options=options), cohort=cohort.including(names)
+    )

@@ -16,7 +16,7 @@ from .sources import Loaded, Opened, Request, Sample
 if TYPE_CHECKING:
     from ..core.pca import SubjectGram
     from ..core.ranks import ErrorTable
-    from ..scans.cohort import Cohort
+    from ..scans import Cohort
 
 AXIS_NAMES = ("Left–right", "Back–front", "Foot–head")
 PLANES = {"Axial": 2, "Coronal": 1, "Sagittal": 0}

@@ -23,7 +23,7 @@ from .tour_stops import STOPS, Stop
 from .workspace import FIT, LOAD
 
 if TYPE_CHECKING:
-    from ..scans.cohort import Cohort
+    from ..scans import Cohort
 
 GIVEN_BACK = (
     *("model", "opened", "fitted", "staged", "ranks", "held_out", "subject", "axis", "point"),

@@ -15,8 +15,7 @@ from ..errors import InputError
 from ..model.file import load_model
 from ..model.model import Model
 from ..progress import Steps, T
-from ..scans.doubts import doubts_about
-from ..scans.options import LoadOptions
+from ..scans import LoadOptions, doubts_about
 from . import background
 from .comparison import Comparison, unfitted_views
 from .jobs import Jobs, in_one_step
@@ -96,9 +95,9 @@ class Workspace:
         if state.scene:
             return state.scene
         if self.comparison:
-            return Scene(self.comparison.views)
+            return Scene(self.comparison.views, of_scans=True)
         if state.cohort is not None:
-            return Scene(unfitted_views(state.cohort, state.pending))
+            return Scene(unfitted_views(state.cohort, state.pending), of_scans=True)
         model = state.model
         return Scene((View.of("Mean", lambda _: model.mean),) if model else ())
 
@@ -134,6 +133,13 @@ class Workspace:
             options_now = replace(request.options, **options)
             self._load(replace(request, options=options_now, like=self.state.opened), self._refits)
 
+    def load_corrected(self, request: Request, table: Any) -> None:
+        """Load what `request` found, as this table of scans now has it."""
+        kinds = set(table["kind"][table["skipped"] == ""])
+        kind = request.options.kind if request.options.kind in kinds else None
+        options = replace(request.options, kind=kind)
+        self._load(Request(table, options, like=self.state.opened), self._refits)
+
     def choose_kind(self, kind: str) -> None:
         """Another kind has other scans, so choices that name scans are forgotten."""
         if request := self.state.request:
@@ -149,7 +155,10 @@ class Workspace:
         if not included and list(loaded.cohort.names) == [name]:
             self.update(error="At least one scan must stay in the cohort.")
             return
-        self._take(self._refits, with_tick(loaded, name, included))
+        if name in loaded.prepared_with.exclude:  # it has no volume yet
+            self.reload(exclude=set(loaded.request.options.exclude) - {name})
+        else:
+            self._take(self._refits, with_tick(loaded, name, included))
 
     @property
     def _refits(self) -> bool:
@@ -163,7 +172,7 @@ class Workspace:
 
         def take(loaded: Loaded) -> None:
             self._take(then_fit, loaded)
-            doubts = doubts_about(loaded.cohort, loaded.request.options, keywords=False)
+            doubts = doubts_about(loaded.cohort, keywords=False)
             self.update(notice="\n".join(doubts))
 
         def prepare(searched: Request) -> None:
@@ -237,12 +246,16 @@ class Workspace:
             self.reload()
 
     def save(
-        self, path: Path, steps: Steps[T], then: Callable[[T], object] = lambda _: None
+        self,
+        path: Path,
+        steps: Steps[T],
+        then: Callable[[T], object] = lambda _: None,
+        warning: str = "",
     ) -> None:
         """Write an output. Each has its own lane, so no later action can drop it."""
 
         def deliver(result: T) -> None:
             then(result)
-            self.update(notice=f"Saved {path.name}.", error="")
+            self.update(notice=f"Saved {path.name}. {warning}".strip(), error="")
 
         self.jobs.start(f"save {path}", steps, deliver, "Saving")

@@ -105,3 +105,17 @@ def test_help_loads_no_heavy_library():
     )
     assert all(name in done.stdout for name in ("view", "demo", "fit", "apply", "report"))
     assert "numpy" not in done.stderr
+
+
+def test_list_gives_the_table_of_scans_and_fit_takes_it(scans, tmp_path):
+    shown = run("list", scans)
+    assert "sub-6_T1w" in shown.stdout and "Found 6 scans of 6 people: T1w (6)." in shown.stderr
+    assert run("list", scans, "-o", "scans.csv").returncode == 0
+    table = pd.read_csv("scans.csv", keep_default_na=False)
+    pd.testing.assert_frame_equal(table.iloc[:, 1:], g3d.find_scans(scans).iloc[:, 1:])
+    table.assign(person=[*"aabbcd"], skipped=[""] * 5 + ["moved"]).to_csv("scans.csv", index=False)
+    done = run("fit", "scans.csv", "--region=-50,-60,-40,50,60,40", "-o", "m")
+    assert "Loaded 5 scans of 3 people. Not loaded, 1 file: moved (1)." in done.stderr
+    assert "picture of only 3 people" in done.stderr
+    box = (-50, -60, -40), (50, 60, 40)
+    assert g3d.load_model("m").shape == g3d.load_cohort(scans, region=box).shape

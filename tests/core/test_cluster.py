@@ -57,7 +57,8 @@ def test_the_command_prepares_and_fits_on_the_cluster(client, scans, model_file,
     address = ["--scheduler", client.scheduler.address]
     with get_task_stream(client) as tasks:
         subprocess.run([sys.executable, "-m", "g3dpca_napari", *command, *address], check=True)
-    assert any("place" in str(task["key"]) for task in tasks.data)
+    keys = " ".join(str(task["key"]) for task in tasks.data)
+    assert all(stage in keys for stage in ("measure", "located", "resampled"))
     spread, local = g3d.load_model(tmp_path / "m.g3dpca"), g3d.load_model(model_file)
     assert spread.rmse == pytest.approx(local.rmse, rel=1e-5)
 

@@ -1,5 +1,6 @@
 import errno
 import os
+import shutil
 from dataclasses import replace
 
 import nibabel as nib
@@ -8,14 +9,16 @@ import pandas as pd
 import pytest
 from nibabel.processing import resample_from_to
 from preparing.phantoms import head, heads, move, pearson, save, trunk, with_data
+from reference import rmse
+from scan_files import labels, save_nifti
 
 import g3dpca_napari as g3d
 from g3dpca_napari.model.apply import apply_steps, export_steps
 from g3dpca_napari.model.outputs import OutputExists
 from g3dpca_napari.progress import finish
-from g3dpca_napari.scans import placing
-from g3dpca_napari.scans.loading import load_steps_like
-from g3dpca_napari.scans.options import LoadOptions
+from g3dpca_napari.scans import Transform, memory
+from g3dpca_napari.scans.register import members
+from g3dpca_napari.scans.storage import reuse
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -25,7 +28,7 @@ TRUE = move((10, -12, 6), (4, 8, -9), 1.07)
 
 @pytest.fixture(scope="module")
 def cohort():
-    return g3d.load_cohort(heads(5))
+    return g3d.load_cohort(heads(5), template=0)
 
 
 @pytest.fixture(scope="module")
@@ -82,10 +85,9 @@ def test_a_failed_alignment_and_a_large_error_are_flagged(model, new, tmp_path, 
     grain = np.random.default_rng(0).normal(0, 1500, new.data.shape)
     with pytest.warns(UserWarning, match="Its RMSE is"):
         g3d.apply(model, [with_data(new, new.data + grain)], tmp_path / "grain")
-    monkeypatch.setattr(placing, "locate", lambda *_, **__: move((40, 40, 0)))
-    monkeypatch.setattr(placing, "polish", lambda _, __, start: start)
+    monkeypatch.setattr(members, "refine", lambda *_: Transform(move((30, 30, 0))))
     with pytest.warns(UserWarning, match="alignment failed"):
-        g3d.apply(model, [new], tmp_path / "failed")
+        g3d.apply(model, [with_data(new, 2 * new.data)], tmp_path / "failed")
 
 
 def test_a_scan_that_only_fits_at_a_far_other_size_is_flagged(model, tmp_path):
@@ -132,7 +134,7 @@ def test_in_the_model_s_space_files_table_and_cores_agree(model, new, tmp_path):
 
 def test_a_cohort_prepared_for_the_model_exports_what_apply_writes(model, new, tmp_path):
     applied = g3d.apply(model, [new], tmp_path / "applied")
-    loaded = finish(load_steps_like([new], LoadOptions(), model.preparation, model.mean))
+    loaded = model.prepare([new])
     exported = finish(export_steps(model, loaded, tmp_path / "exported"))
     pd.testing.assert_frame_equal(applied, exported)
     for path in (tmp_path / "applied").iterdir():
@@ -162,7 +164,7 @@ def test_a_model_made_without_alignment_registers_nothing(tmp_path):
     assert np.array_equal(values(tmp_path / "s3_prepared.nii.gz"), scans[3].data)
 
 
-def test_ct_on_a_cut_grid_stays_in_hounsfield_units_with_air_outside(tmp_path):
+def test_ct_of_unequal_lengths_stays_in_hounsfield_units_with_air_outside(tmp_path):
     ranges = [(-200, 200), (-144, 240), (-240, 136)]
     cohort = g3d.load_cohort([trunk(f"s{n}", *each, seed=n) for n, each in enumerate(ranges)])
     scan = trunk("new", -280, 280, seed=9, offset=(30, 0, 500), padding=-2000)
@@ -190,7 +192,7 @@ def test_nothing_is_overwritten_unasked_and_an_input_never(model, new, tmp_path,
     save([replace(new, name="new_residual")], tmp_path)
     before = earlier.read_bytes()
     with monkeypatch.context() as patch:
-        patch.setattr(placing, "locate", lambda *_, **__: pytest.fail("slow work began"))
+        patch.setattr(members, "locate", lambda *_, **__: pytest.fail("slow work began"))
         with pytest.raises(OutputExists, match="new_residual"):
             g3d.apply(model, [new], tmp_path)
         with pytest.raises(g3d.InputError, match="is one of the scans"):
@@ -237,3 +239,37 @@ def test_bare_models_and_unknown_spaces_are_refused(model, cohort, new, tmp_path
         g3d.apply(g3d.fit(np.array(cohort), RANKS), [new], tmp_path)
     with pytest.raises(g3d.InputError, match=r"'mni'.*scan, model"):
         g3d.apply(model, [new], tmp_path, space="mni")
+
+
+@pytest.mark.parametrize(
+    ("folder", "count", "region"),
+    [("heads", 6, None), ("hippocampi", 12, None), ("ct", 20, None), ("heads", 6, "heads-labels")],
+)
+def test_a_training_scan_gives_its_training_error_again(data, tmp_path, folder, count, region):
+    paths = sorted((data / folder).iterdir())[-count:]
+    cohort = g3d.load_cohort(paths, region=region and data / region)
+    g3d.fit(cohort, [size * 2 // 5 for size in cohort.shape]).save(tmp_path / "m.g3dpca")
+    model = g3d.load_model(tmp_path / "m.g3dpca")
+    expected = [rmse(each, model.reconstruct(each)) for each in cohort[:6]]
+    table, _ = finish(apply_steps(model, paths[:6], tmp_path))
+    assert table.rmse.tolist() == pytest.approx(expected, rel=0.02)
+
+
+def test_every_scan_has_a_row_and_other_files_are_counted(scans, model_file, tmp_path):
+    for path in sorted(scans.iterdir())[:2]:
+        for kind in ("T1w", "T2w"):
+            shutil.copy(path, tmp_path / path.name.replace("T1w", kind))
+        save_nifti(tmp_path / path.name.replace("T1w", "mask"), labels())
+    with pytest.warns(UserWarning, match="Passed over 2 files, as a mask or label map"):
+        table = g3d.apply(g3d.load_model(model_file), tmp_path, tmp_path / "out")
+    assert table.volume.tolist() == ["sub-1_T1w", "sub-2_T1w", "sub-1_T2w", "sub-2_T2w"]
+    assert table.skipped.astype(bool).tolist() == table.rmse.isna().tolist() == [0, 0, 1, 1]
+    assert len(np.load(tmp_path / "out" / "cores.npy")) == 4 and not table.error.any()
+
+
+def test_results_do_not_depend_on_which_scans_are_prepared_together(model, tmp_path, monkeypatch):
+    scans = heads(5)[::-1]
+    together = g3d.apply(model, scans, tmp_path / "together")
+    monkeypatch.setattr(memory, "WORKING_MEMORY", 1)
+    reuse.recent.clear()
+    pd.testing.assert_frame_equal(g3d.apply(model, scans, tmp_path / "apart"), together)

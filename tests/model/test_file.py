@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from preparing.phantoms import head, move
 from reference import textured
 
 import g3dpca_napari as g3d
@@ -22,7 +23,7 @@ def test_a_saved_model_opens_whole(scans, tmp_path):
     model = g3d.fit(cohort, (5, 6, 4))
     model.save(tmp_path / "modèle ü.g3dpca")
     opened = g3d.load_model(tmp_path / "modèle ü.g3dpca")
-    for name in ("ranks", "rmse", "error_range", "match_range"):
+    for name in ("ranks", "rmse", "error_range", "match_range", "people"):
         assert getattr(opened, name) == getattr(model, name)
     assert all(map(np.array_equal, opened.bases, model.bases))
     np.testing.assert_equal(opened.preparation.to_arrays(), model.preparation.to_arrays())
@@ -39,7 +40,7 @@ def test_a_model_of_bare_arrays_opens_but_prepares_nothing(scans, tmp_path):
 
 def test_numpy_alone_reads_it_and_it_names_nobody(model_file):
     with np.load(model_file, allow_pickle=False) as archive:
-        assert archive["format_version"] == 1
+        assert archive["format_version"] == 2
         assert archive["basis_0"].shape == (archive["mean"].shape[0],) * 2
         texts = [str(each) for each in archive.values() if each.dtype.kind in "US"]
     assert sorted(texts) == ["", "T1w"]
@@ -56,8 +57,23 @@ def test_format_1_still_opens_and_applies(tmp_path):
         assert np.array_equal(model.preparation.region.mask, stored["preparation_region"])
     assert (model.preparation.kind, model.preparation.scaled) == ("T1w", True)
     table = g3d.apply(model, g3d.synthetic_heads()[12:13], tmp_path)
-    assert table["match"][0] > 0.8
-    assert table["rmse"][0] < 2 * model.error_range[1]
+    assert table["match"][0] == pytest.approx(0.958, abs=0.005)  # as release 0.2.0 gave
+    assert table["rmse"][0] == pytest.approx(0.0581, rel=0.02)
+    assert not (model.preparation.filled or model.preparation.masked or table["flag"][0])
+    model.save(tmp_path / "again.g3dpca")
+    again = g3d.load_model(tmp_path / "again.g3dpca")
+    assert g3d.apply(again, g3d.synthetic_heads()[12:13], tmp_path / "again").equals(table)
+
+
+def test_format_2_still_opens_and_applies(tmp_path):
+    model = g3d.load_model(KEPT / "format-2.g3dpca")
+    with np.load(KEPT / "format-2.g3dpca") as stored:
+        assert np.array_equal(model.mean, stored["mean"])
+        for name, array in model.preparation.to_arrays().items():
+            assert np.array_equal(array, stored[f"preparation_{name}"])
+    assert (model.ranks, model.people, model.preparation.masked) == ((5, 6, 4), 6, True)
+    table = g3d.apply(model, [head("new", move((6, -5, 4), (3, 0, 5)), seed=9)], tmp_path)
+    assert table["rmse"][0] == pytest.approx(0.02959, rel=0.02) and not table["flag"][0]
 
 
 @pytest.mark.parametrize(
@@ -92,8 +108,8 @@ def test_damage_anywhere_is_noticed_or_harmless(model_file, tmp_path):
 
 
 def test_a_newer_or_missing_file_is_named(model_file, tmp_path):
-    newer = rewritten(model_file, tmp_path / "new.g3dpca", format_version=np.array(2), mean=None)
-    with pytest.raises(g3d.InputError, match=r"newer .* format 2"):
+    newer = rewritten(model_file, tmp_path / "new.g3dpca", format_version=np.array(3), mean=None)
+    with pytest.raises(g3d.InputError, match=r"newer .* format 3"):
         g3d.load_model(newer)
     with pytest.raises(g3d.InputError, match=r"nowhere\.g3dpca"):
         g3d.load_model(tmp_path / "nowhere.g3dpca")

@@ -7,7 +7,7 @@ import numpy as np
 from nibabel.affines import apply_affine
 from scipy.spatial.transform import Rotation
 
-from g3dpca_napari.scans.volume import Volume
+from g3dpca_napari.scans import Volume
 
 STILL = np.eye(4)
 
@@ -118,7 +118,7 @@ def save(scans, folder, axes=None):
 def error_of(found, true, reach=45):
     """The furthest that two transforms put a point of the anatomy apart, in mm."""
     points = np.vstack([np.eye(3), -np.eye(3)]) * reach
-    return np.linalg.norm(apply_affine(found, points) - apply_affine(true, points), axis=1).max()
+    return np.linalg.norm(found(points) - apply_affine(true, points), axis=1).max()
 
 
 def pearson(first, second):

@@ -1,5 +1,6 @@
 import errno
 import gc
+import json
 import os
 import pickle
 import subprocess
@@ -14,13 +15,14 @@ from preparing.phantoms import head, heads, save
 from scan_files import listed, save_dicom, voxels
 
 import g3dpca_napari as g3d
-from g3dpca_napari.progress import finish
-from g3dpca_napari.scans import memory, placing, reuse
-from g3dpca_napari.scans.cache import cache_folder, cache_size, clear_cache
-from g3dpca_napari.scans.loading import load_steps
-from g3dpca_napari.scans.options import LoadOptions
+from g3dpca_napari.progress import Progress, finish
+from g3dpca_napari.scans import LoadOptions, Work, load_steps, memory
+from g3dpca_napari.scans.formats import frames
+from g3dpca_napari.scans.register import members
+from g3dpca_napari.scans.storage import reuse
+from g3dpca_napari.scans.storage.cache import cache_folder, cache_size, clear_cache
 
-COHORT_BYTES = 3 * 36 * 44 * 32 * 4
+COHORT_BYTES = 3 * 36 * 44 * 32 * 4  # and their downsampled copies take as much again
 
 
 @pytest.fixture(autouse=True)
@@ -36,8 +38,8 @@ def paths(tmp_path):
 @pytest.fixture
 def reads(monkeypatch):
     """The names of the scans that have been read."""
-    names, read = [], placing.Image.read
-    monkeypatch.setattr(placing.Image, "read", lambda scan: names.append(scan.name) or read(scan))
+    names, read = [], frames.to_volume
+    monkeypatch.setattr(frames, "to_volume", lambda *own: names.append(own[3]) or read(*own))
     return names
 
 
@@ -59,10 +61,9 @@ def test_a_second_opening_reads_no_scan_and_gives_the_same_cohort(paths, reads):
     first = g3d.load_cohort(paths)
     reads.clear()
     second = g3d.load_cohort(paths)
-    ticked = g3d.load_cohort(paths, exclude=["s2"], keep_flagged=True)
-    assert not reads and len(ticked) == 2
+    assert len(g3d.load_cohort(paths, keep_flagged=True)) == 3 and not reads
     assert np.array_equal(first, second) and first.records == second.records
-    assert COHORT_BYTES < cache_size() < 1.2 * COHORT_BYTES
+    assert 1.8 * COHORT_BYTES < cache_size() < 2.4 * COHORT_BYTES
 
 
 @pytest.mark.parametrize(
@@ -70,7 +71,6 @@ def test_a_second_opening_reads_no_scan_and_gives_the_same_cohort(paths, reads):
     [
         {"align": "similarity"},
         {"normalize": "none"},
-        {"template": 1},
         {"exclude": ["s0"]},
         {"spacing": 8},
         {"shape": (20, 20, 20)},
@@ -82,6 +82,30 @@ def test_every_setting_is_in_the_key(paths, reads, change):
     reads.clear()
     load(paths, **change)
     assert reads
+
+
+@pytest.mark.parametrize("in_memory", [False, True])
+def test_another_intensity_rule_grid_or_a_trip_without_alignment_registers_nothing(
+    paths, monkeypatch, in_memory
+):
+    source = heads(3) if in_memory else paths
+    first = g3d.load_cohort(source)
+    g3d.load_cohort(source, align="none")
+    monkeypatch.setattr(members, "refine", lambda *_: pytest.fail("it registered again"))
+    for change in ({}, {"normalize": "none"}, {"spacing": 8}, {"shape": (20, 20, 20)}):
+        for own, earlier in zip(
+            g3d.load_cohort(source, **change).placements, first.placements, strict=True
+        ):
+            assert np.array_equal(own.transform.matrix, earlier.transform.matrix)
+
+
+def test_an_index_can_make_nothing_but_a_stage_s_result(paths, reads):
+    expected = np.array(load(paths))
+    for index in cache_folder().rglob("index"):
+        json.loads(index.read_bytes())
+        index.write_text('{"class": "Popen", "args": "false"}')
+    reads.clear()
+    assert np.array_equal(load(paths), expected) and reads
 
 
 def test_a_changed_file_is_never_served_stale_even_with_its_old_size_and_date(tmp_path):
@@ -156,14 +180,14 @@ def test_it_is_private_and_clearing_touches_nothing_else(paths):
 
 
 def test_the_least_recently_used_cohort_makes_way_under_the_cap(paths, reads, monkeypatch):
-    monkeypatch.setenv("G3DPCA_CACHE_GB", str(2.5 * COHORT_BYTES / 1e9))
-    for template in (0, 1, 0, 2):
-        load(paths, template=template)
-    assert cache_size() <= 2.5 * COHORT_BYTES
+    monkeypatch.setenv("G3DPCA_CACHE_GB", str(3.6 * COHORT_BYTES / 1e9))
+    for spacing in (5.01, 5.02, 5.01, 5.03):
+        load(paths, spacing=spacing)
+    assert cache_size() <= 3.6 * COHORT_BYTES
     reads.clear()
-    load(paths, template=0)
+    load(paths, spacing=5.01)
     assert not reads
-    load(paths, template=1)
+    load(paths, spacing=5.02)
     assert reads
 
 
@@ -186,7 +210,7 @@ def test_clearing_spares_an_open_cohort_until_it_is_closed(paths, streamed):
     expected = np.array(cohort)
     volumes = cohort.volumes
     del cohort
-    clear = "from g3dpca_napari.scans.cache import clear_cache; clear_cache()"
+    clear = "from g3dpca_napari.scans.storage.cache import clear_cache; clear_cache()"
     subprocess.run([sys.executable, "-c", clear], check=True)
     clear_cache()
     assert cache_size() == 0 and np.array_equal(volumes, expected)
@@ -194,18 +218,18 @@ def test_clearing_spares_an_open_cohort_until_it_is_closed(paths, streamed):
     assert not volume_files()
 
 
-def test_cancelling_leaves_nothing(paths):
-    steps = load_steps(paths, LoadOptions(), map)
-    while next(steps).stage != "Filling the cache":
+def test_cancelling_leaves_only_the_stages_that_were_finished(paths):
+    steps = load_steps(paths, LoadOptions(), work=Work(map))
+    while next(steps) != Progress("Resampling scans", 2, 3):
         pass
-    assert volume_files()
+    assert len(volume_files()) >= 5
     steps.close()
-    assert not volume_files()
+    assert len(volume_files()) == 3
 
 
 def killed_load(paths):
     script = (
-        "import os, sys; import g3dpca_napari as g3d; from g3dpca_napari.scans import reuse\n"
+        "import os, sys, g3dpca_napari as g3d; from g3dpca_napari.scans.storage import reuse\n"
         "reuse.keep = lambda *_: os._exit(9); g3d.load_cohort(sys.argv[1:], align='none')"
     )
     assert subprocess.run([sys.executable, "-c", script, *paths]).returncode == 9
@@ -220,13 +244,11 @@ def test_what_a_killed_load_leaves_is_never_served_and_is_swept_away(paths, read
 
 def test_a_load_that_the_cache_serves_sweeps_too(paths):
     load(paths, spacing=8)
-    gc.collect()
-    before = set(cache_folder().rglob("*"))
+    before = set(volume_files())
     killed_load(paths)
-    assert set(cache_folder().rglob("*")) > before
+    assert set(volume_files()) > before
     load(paths, spacing=8)
-    gc.collect()
-    assert set(cache_folder().rglob("*")) == before
+    assert set(volume_files()) == before
 
 
 def test_two_loads_at_once_do_not_disturb_each_other(paths, streamed):
@@ -270,10 +292,12 @@ def test_other_processes_prepare_the_same_cohort_and_send_back_no_volume(tmp_pat
 
     def mapper(function, items):
         for result in pool.map(function, items):
-            sizes.append(len(pickle.dumps(result.volume)))
+            sizes.extend([len(pickle.dumps(result))] * hasattr(result, "volume"))
             yield result
 
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        cohort = finish(load_steps(save(scans, tmp_path / "scans"), LoadOptions(), mapper))
+        cohort = finish(
+            load_steps(save(scans, tmp_path / "scans"), LoadOptions(), work=Work(mapper))
+        )
     assert np.array_equal(cohort, g3d.load_cohort(scans))
-    assert len(sizes) == 2 and max(sizes) < 1000
+    assert len(sizes) == 3 and max(sizes) < 1000

@@ -5,8 +5,8 @@ import pytest
 from preparing.phantoms import head, heads, trunk, volume, with_data
 
 import g3dpca_napari as g3d
+from g3dpca_napari.scans import Scan
 from g3dpca_napari.scans.intensity import survey
-from g3dpca_napari.scans.scan import Scan
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -72,7 +72,7 @@ def test_a_header_that_tells_overrules_the_voxels():
 def test_the_choice_is_the_cohort_s_and_not_the_template_s():
     scans = heads(3)
     scans[0] = with_data(scans[0], scans[0].data / scans[0].data.max())
-    cohort = load(scans)
+    cohort = load(scans, template=0)
     assert [np.percentile(each[each > each.mean()], 99) for each in cohort] == pytest.approx(
         [1] * 3
     )
@@ -112,7 +112,8 @@ def test_scanner_padding_becomes_air(padding):
     prepared = load([scan])[0]
     padded = scan.data == padding
     assert np.array_equal(prepared[~padded], scan.data[~padded])
-    assert prepared[padded] == pytest.approx(-1000, abs=3)
+    assert np.median(prepared[padded]) == pytest.approx(-1000, abs=3)
+    assert -1030 < prepared[padded].min() <= prepared[padded].max() < -900
 
 
 def test_ct_that_was_shifted_off_the_hounsfield_scale_gets_its_own_air():

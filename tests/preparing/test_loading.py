@@ -12,12 +12,7 @@ from preparing.phantoms import error_of, head, heads, move, save, volume
 
 import g3dpca_napari as g3d
 from g3dpca_napari.progress import finish
-from g3dpca_napari.scans import placing
-from g3dpca_napari.scans.doubts import doubts_about
-from g3dpca_napari.scans.loading import load_steps, load_steps_like
-from g3dpca_napari.scans.options import LoadOptions
-from g3dpca_napari.scans.preparation import Preparation
-from g3dpca_napari.scans.scan import Scan
+from g3dpca_napari.scans import LoadOptions, Preparation, Reference, Scan, doubts_about, load_steps
 
 
 def test_a_cohort_is_a_sequence_of_read_only_volumes_that_leaves_its_inputs_alone():
@@ -32,7 +27,7 @@ def test_a_cohort_is_a_sequence_of_read_only_volumes_that_leaves_its_inputs_alon
         assert np.array_equal(scan.data, data) and scan.data.flags.writeable
 
 
-def test_each_scan_is_read_once():
+def test_each_scan_is_read_once_to_measure_it_and_once_to_resample_it():
     reads = Counter()
 
     def read(scan):
@@ -40,7 +35,7 @@ def test_each_scan_is_read_once():
         return scan
 
     g3d.load_cohort([replace(Scan.of(each), read=partial(read, each)) for each in heads(6)])
-    assert list(reads.values()) == [1] * 6
+    assert list(reads.values()) == [2] * 6
 
 
 def test_the_template_is_a_name_an_index_or_a_path(tmp_path):
@@ -50,7 +45,7 @@ def test_the_template_is_a_name_an_index_or_a_path(tmp_path):
     ]
     assert all(each.template == "s1" and np.array_equal(each, cohorts[0]) for each in cohorts)
     assert not cohorts[0].placements[1].moved and cohorts[0].placements[0].moved
-    assert g3d.load_cohort(paths, exclude="s0").template == "s1"
+    assert g3d.load_cohort(paths, exclude="s0", template=0).template == "s1"
     assert g3d.load_cohort(paths, exclude="s0", template="s0").names == ["s1", "s2"]
 
 
@@ -72,10 +67,11 @@ def spoiled(tmp_path):
     return tmp_path
 
 
-def test_one_error_lists_every_bad_file_before_anything_is_registered(spoiled, monkeypatch):
-    monkeypatch.setattr(placing, "locate", lambda *_, **__: pytest.fail("slow work began"))
+def test_one_error_lists_every_bad_file_before_anything_is_registered(spoiled):
+    stages = set()
     with pytest.raises(g3d.InputError) as caught:
-        g3d.load_cohort(spoiled)
+        finish(load_steps(spoiled, LoadOptions()), lambda progress: stages.add(progress.stage))
+    assert not stages & {"Reading scans", "Aligning scans"}
     assert all(
         name in str(caught.value) for name in ("s0.nii.gz", "s7.nii", "s8.nii.gz", "skip_bad")
     )
@@ -92,7 +88,7 @@ def test_damaged_data_behind_sound_headers_is_listed_together(tmp_path):
 def test_with_skip_bad_the_rest_load_and_the_bad_are_listed(spoiled):
     with pytest.warns(UserWarning, match="s7.nii"):
         cohort = g3d.load_cohort(spoiled, skip_bad=True)
-    assert cohort.names == ["s1", "s2", "s3"] and cohort.template == "s1"
+    assert cohort.names == ["s1", "s2", "s3"]
     assert len(cohort.skipped) == 3
     assert Counter(row.available for row in cohort.records) == {True: 3, False: 3}
 
@@ -102,9 +98,12 @@ def test_doubts_spare_what_was_excluded_and_can_name_no_keyword():
     scans = [first, second, replace(second, name="copy"), volume("blank", 0 * first.data)]
     options = LoadOptions(align="none", exclude="blank")
     cohort = finish(load_steps(scans, options))
-    [line] = doubts_about(cohort, options, keywords=False)
+    count, line = doubts_about(cohort, keywords=False)
+    assert count == (
+        "Loaded 2 scans of 2 people. Not loaded, 2 files: a duplicate (1), left out by you (1)."
+    )
     assert line == "copy was left out. It is a duplicate of s1."
-    assert doubts_about(cohort, options) == [line, "Use keep_flagged to keep flagged scans."]
+    assert doubts_about(cohort) == [count, line, "Use keep_flagged to keep flagged scans."]
 
 
 def test_a_scan_with_no_sides_is_pointed_out_only_among_scans_that_have_them():
@@ -114,13 +113,13 @@ def test_a_scan_with_no_sides_is_pointed_out_only_among_scans_that_have_them():
         g3d.load_cohort([heads(2)[0], bare[1]], align="none")
 
 
-def test_a_library_s_error_names_the_scan(monkeypatch):
-    def fail(*_, **__):
+def test_a_library_s_error_names_the_scan():
+    def fail():
         raise RuntimeError("Exception thrown in SimpleITK\nITK ERROR: no room")
 
-    monkeypatch.setattr(placing, "locate", fail)
+    first, second = map(Scan.of, heads(2))
     with pytest.raises(g3d.InputError, match=r"s1 could not be prepared \(ITK ERROR: no room\)"):
-        g3d.load_cohort(heads(2))
+        g3d.load_cohort([first, replace(second, read=fail)])
 
 
 @pytest.mark.parametrize(
@@ -164,10 +163,10 @@ def test_progress_goes_on_during_a_slow_read_and_cancelling_does_not_wait():
     slow = replace(Scan.of(second), read=lambda: released.wait(20) and second)
     steps = load_steps([Scan.of(first), slow], LoadOptions())
     try:
-        while next(steps).stage != "Preparing scans":
+        while next(steps).stage != "Reading scans":
             pass
         start = time.monotonic()
-        assert [next(steps).total for _ in range(2)] == [1, 1]
+        assert [next(steps).total for _ in range(3)] == [2, 2, 2]
         steps.close()
         assert time.monotonic() - start < 1
     finally:
@@ -217,7 +216,7 @@ def test_one_whole_new_scan_is_placed_on_a_model_of_a_region(regional):
     true = move((25, -20, 10), (8, -5, 10), 1.05)
     scan = head("new", true, seed=11, gain=7, shape=(50, 50, 44))
     mean = np.mean(regional, axis=0)
-    cohort = finish(load_steps_like([scan], LoadOptions(), regional.preparation, mean))
+    cohort = finish(load_steps([scan], LoadOptions(), Reference(regional.preparation, mean)))
     assert error_of(cohort.placements[0].transform, true) < 2 and not cohort.flagged
     assert np.sqrt(np.mean((cohort[0] - mean) ** 2)) < 0.05
     assert np.array_equal(cohort.prepared(cohort.template), mean)

@@ -13,12 +13,13 @@ from scipy.ndimage import center_of_mass
 import g3dpca_napari as g3d
 from g3dpca_napari.parallel import map_in_threads
 from g3dpca_napari.progress import finish
-from g3dpca_napari.scans.alignment import Target, locate, polish
-from g3dpca_napari.scans.loading import load_steps
-from g3dpca_napari.scans.options import LoadOptions
-from g3dpca_napari.scans.placing import Image
+from g3dpca_napari.scans import LoadOptions, Work, load_steps
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
+
+def on_first(scans, **options):
+    return g3d.load_cohort(scans, template=0, **options)
 
 
 @pytest.mark.parametrize(
@@ -26,13 +27,12 @@ pytestmark = pytest.mark.filterwarnings("error::UserWarning")
     [("brains", 5, 0.895, 0.924), ("heads", 30, 0.767, 0.836), ("hippocampi", 40, 0.29, 0.57)],
 )
 def test_real_cohorts_load_whole_and_match_their_template(data, folder, count, least, median):
-    cohort = g3d.load_cohort(sorted((data / folder).iterdir())[:count])
+    cohort = on_first(sorted((data / folder).iterdir())[:count])
     matches = [pearson(cohort[0].T, each.T) for each in cohort[1:]]
     assert len(cohort) == count and not cohort.flagged
     assert cohort.aligned and cohort.scaled and cohort.template == cohort.names[0]
     assert min(matches) > least - 0.02 and np.median(matches) > median - 0.02
-    # Necks end at different heights, which is no reason to cut. Crops do differ.
-    assert (cohort.shape == cohort.placements[0].grid.shape) == (folder != "hippocampi")
+    assert cohort.shape == cohort.placements[0].grid.shape
 
 
 def test_a_known_move_of_a_real_head_is_recovered_to_a_fraction_of_a_voxel(data):
@@ -40,7 +40,7 @@ def test_a_known_move_of_a_real_head_is_recovered_to_a_fraction_of_a_voxel(data)
     true = move(np.array([9, -9, 8]), np.array([7, 7, -6.8]), 1.08)
     image = nib.Nifti1Image(fixed.data, true @ fixed.affine)
     moved = resample_from_to(image, (fixed.data.shape, fixed.affine), order=1).get_fdata()
-    cohort = g3d.load_cohort([fixed, replace(with_data(fixed, moved), name="moved")])
+    cohort = on_first([fixed, replace(with_data(fixed, moved), name="moved")])
     assert error_of(cohort.placements[1].transform, true, reach=90) < 0.5
     assert cohort.placements[1].size == pytest.approx(1.08, abs=0.004)
 
@@ -52,14 +52,14 @@ def test_any_move_of_15_mm_12_degrees_and_8_percent_is_recovered(seed):
         each / np.linalg.norm(each) for each in np.random.default_rng(seed).normal(size=(2, 3))
     )
     true = move(15 * shift, 12 * axis, 1.08 if seed % 2 else 0.92)
-    cohort = g3d.load_cohort([head("a"), head("b", true, seed=1, gain=3)])
+    cohort = on_first([head("a"), head("b", true, seed=1, gain=3)])
     assert error_of(cohort.placements[1].transform, true) < 5 / 3
 
 
 def test_scans_that_start_with_no_overlap_are_found():
     far = move((900, -400, 1500))
     second = head("b", seed=1)
-    cohort = g3d.load_cohort([head("a"), replace(second, affine=far @ second.affine)])
+    cohort = on_first([head("a"), replace(second, affine=far @ second.affine)])
     assert error_of(cohort.placements[1].transform, far) < 1
 
 
@@ -68,21 +68,21 @@ def test_a_failed_alignment_is_tried_again_from_other_starts(degrees):
     scans = heads(4)
     true = move(degrees=degrees)
     scans.append(head("turned", true, seed=9, shape=(36, 36, 36)))
-    cohort = g3d.load_cohort(scans)
+    cohort = on_first(scans)
     assert error_of(cohort.placements[-1].transform, true) < 2
 
 
 def test_a_partial_field_of_view_is_not_pulled_to_the_centre():
     true = move((4, -6, 5), (5, 0, -4))
     whole = head("b", true, seed=1)
-    cohort = g3d.load_cohort([head("a"), with_data(whole, whole.data[:, :24])], shape=(36, 44, 32))
+    cohort = on_first([head("a"), with_data(whole, whole.data[:, :24])], shape=(36, 44, 32))
     assert error_of(cohort.placements[1].transform, true) < 2.5
 
 
 @pytest.mark.parametrize("size", [0.68, 1.45])
 def test_a_child_s_head_is_aligned_with_an_adult_s(size):
     true = move((5, 5, -5), (6, 0, 4), size)
-    cohort = g3d.load_cohort([head("a"), head("b", true, seed=1, spacing=5 * size**0.5 + 0.5)])
+    cohort = on_first([head("a"), head("b", true, seed=1, spacing=5 * size**0.5 + 0.5)])
     assert error_of(cohort.placements[1].transform, true) < 2.5
 
 
@@ -90,13 +90,13 @@ def test_a_few_extreme_voxels_do_not_mislead_the_alignment():
     true = move((9, -7, 5), (6, 0, 8))
     spiked = head("b", true, seed=1)
     spiked.data[3, 4:6, 5] = 3e5
-    assert error_of(g3d.load_cohort([head("a"), spiked]).placements[1].transform, true) < 2
+    assert error_of(on_first([head("a"), spiked]).placements[1].transform, true) < 2
 
 
 def test_a_mouse_is_the_same_problem_as_a_man():
     scans = heads(3)
     tiny = [replace(each, affine=move(size=0.02) @ each.affine) for each in scans]
-    for man, mouse in zip(g3d.load_cohort(scans), g3d.load_cohort(tiny), strict=True):
+    for man, mouse in zip(on_first(scans), on_first(tiny), strict=True):
         np.testing.assert_allclose(mouse, man, atol=0.02)
 
 
@@ -141,17 +141,17 @@ def test_among_aligned_scans_only_the_one_out_of_place_is_moved():
 
 def test_align_can_be_forced_either_way():
     slight = [head("a"), head("b", move((1.5, 0, 0)))]
-    assert not g3d.load_cohort(slight).aligned
-    forced = g3d.load_cohort(slight, align="similarity")
+    assert not on_first(slight).aligned
+    forced = on_first(slight, align="similarity")
     assert error_of(forced.placements[1].transform, move((1.5, 0, 0))) < 0.5
     scans = heads(3)
-    left = g3d.load_cohort(scans, align="none", normalize="none")
+    left = on_first(scans, align="none", normalize="none")
     assert np.array_equal(left[2], scans[2].data) and not left.preparation.registered
 
 
 def test_the_paper_s_grid_is_centred_on_the_template_s_centre_of_mass(data):
     paths = sorted((data / "heads").iterdir())[:3]
-    cohort = g3d.load_cohort(paths, shape=(256, 256, 26), spacing=(1.25, 1.25, 4))
+    cohort = on_first(paths, shape=(256, 256, 26), spacing=(1.25, 1.25, 4))
     template = g3d.read_volume(paths[0])
     centre = nib.affines.apply_affine(template.affine, center_of_mass(template.data))
     assert cohort[1].shape == (256, 256, 26) and cohort.spacing == pytest.approx((1.25, 1.25, 4))
@@ -160,17 +160,21 @@ def test_the_paper_s_grid_is_centred_on_the_template_s_centre_of_mass(data):
 
 
 def test_spacing_resamples_the_template_s_field_of_view():
-    cohort = g3d.load_cohort(heads(2), spacing=10)
+    cohort = on_first(heads(2), spacing=10)
     assert cohort.shape == (18, 22, 16)
     np.testing.assert_allclose(
         nib.affines.apply_affine(cohort.affine, (8.5, 10.5, 7.5)), 0, atol=1e-9
     )
 
 
-def test_the_cohort_does_not_depend_on_threads_or_stored_orientation(tmp_path):
+def test_the_cohort_does_not_depend_on_threads_or_stored_orientation(tmp_path, monkeypatch):
+    def work(count):
+        monkeypatch.setenv("G3DPCA_CACHE", str(tmp_path / f"cache-{count}"))
+        return Work(partial(map_in_threads, workers=count))
+
     scans = heads(4)
     serial, crowded = (
-        finish(load_steps(scans, LoadOptions(), partial(map_in_threads, workers=count)))
+        finish(load_steps(save(scans, tmp_path / f"{count}"), LoadOptions(), work=work(count)))
         for count in (1, 4)
     )
     assert np.array_equal(serial, crowded)
@@ -180,15 +184,7 @@ def test_the_cohort_does_not_depend_on_threads_or_stored_orientation(tmp_path):
         )
 
 
-def test_many_registrations_at_once_do_not_disturb_each_other():
-    fixed, moving = (Image.of(each).sketch() for each in heads(2))
-    target = Target(fixed)
-    start = locate(target, moving)
-    found = list(map_in_threads(lambda _: polish(target, moving, start), range(48), workers=8))
-    assert all(np.array_equal(each, found[0]) for each in found)
-
-
 def test_a_header_s_rounding_barely_changes_a_real_alignment(data):
     scans = [g3d.read_volume(path) for path in sorted((data / "heads").iterdir())[:4]]
     rounded = [replace(each, affine=each.affine.round(4)) for each in scans]
-    np.testing.assert_allclose(g3d.load_cohort(rounded), g3d.load_cohort(scans), atol=1e-3)
+    np.testing.assert_allclose(on_first(rounded), on_first(scans), atol=1e-3)

@@ -7,7 +7,7 @@ from nibabel.processing import resample_from_to
 from preparing.phantoms import centred, move, points_of
 from skimage.transform import resize
 
-from g3dpca_napari.scans import resampling
+from g3dpca_napari.scans import Transform, resampling
 from g3dpca_napari.scans.grid import Grid
 from g3dpca_napari.scans.resampling import resample
 
@@ -24,7 +24,7 @@ def test_it_equals_nibabel_for_any_move_shear_and_tiling(seed):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(resampling, "TILE", int(rng.integers(7, 40)))
-        ours = resample(data, source, target, transform, fill=-7)
+        ours = resample(data, source, target, Transform(transform), fill=-7)
 
     seen = transform @ target.affine
     theirs = resample_from_to(nib.Nifti1Image(data, source.affine), (target.shape, seen), order=1)
@@ -67,3 +67,12 @@ def test_shared_voxels_are_copied_despite_a_header_s_rounding():
     part = source.cut(np.s_[2:7, 0:10, 3:9])
     rounded = Grid(part.shape, part.affine.round(4))
     assert np.array_equal(resample(data, source, rounded), data[2:7, :, 3:9])
+
+
+@given(st.integers(0, 10_000))
+def test_inside_is_where_resampling_finds_values(seed):
+    rng = np.random.default_rng(seed)
+    source, target = Grid((9, 14, 7), move(size=2)), Grid((15, 12, 13), move(size=1.5))
+    transform = Transform(move(rng.uniform(-6, 6, 3), rng.uniform(-60, 60, 3) * (seed % 2)))
+    found = resample(np.ones(source.shape), source, target, transform, smooth=False)
+    assert np.array_equal(resampling.inside(source, target, transform), found > 0)

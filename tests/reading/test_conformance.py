@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pydicom
 import pytest
-from scan_files import centre_mm, listed
+from scan_files import centre_mm, listed, passed_over
 from scipy.ndimage import map_coordinates
 
 from g3dpca_napari import InputError, read_volume
-from g3dpca_napari.scans.reading import can_read
+from g3dpca_napari.scans import can_read
 
 FORMATS = Path(os.environ.get("G3DPCA_TEST_DATA", "")) / "formats"
 TABLE = FORMATS / "expected.tsv"
@@ -80,4 +80,4 @@ def test_every_orientation_gives_one_array(data):
 )
 def test_real_cohorts_are_one_kind(data, folder, kinds):
     listing = listed(data / folder)
-    assert (listing.kinds, listing.problems, listing.passed_over) == (kinds, {}, {})
+    assert (listing.kinds, listing.problems, passed_over(listing)) == (kinds, {}, {})

@@ -11,10 +11,10 @@ import numpy as np
 import pydicom
 import pytest
 import SimpleITK as sitk
-from scan_files import PATIENT, listed, save_dicom, voxels
+from scan_files import PATIENT, listed, passed_over, save_dicom, voxels
 
 from g3dpca_napari import InputError, load_cohort, read_volume
-from g3dpca_napari.scans.reading import can_read
+from g3dpca_napari.scans import can_read
 
 CT = {"Modality": "CT", "ImageType": ["ORIGINAL", "PRIMARY", "AXIAL"]}
 
@@ -77,7 +77,7 @@ def test_an_export_of_many_series_in_one_folder(tmp_path):
     (tmp_path / "README").write_text("Viewer notes")
     listing = listed(tmp_path)
     assert (listing.kinds, listing.problems) == ({"T1w": 3, "T2w": 3}, {})
-    assert len(listing.passed_over) == 6
+    assert len(passed_over(listing)) == 6
     for n, scan in enumerate(listing.of_kind("T2w")):
         np.testing.assert_array_equal(scan.read().data, voxels(10 * n + 2))
     assert not can_read(tmp_path)
@@ -325,9 +325,9 @@ def test_people(tmp_path):
     for name, patient in [("a", "P1"), ("b", "P1"), ("c", "P2"), ("d", ""), ("e", "")]:
         save_dicom(tmp_path / name, PatientID=patient, PatientName="Anonymous")
     a, b, c, d, e = (scan.person for scan in listed(tmp_path).of_kind(None))
-    assert a == b != c and a and c and d == e == ""
+    assert a == b and len({a, c, d, e}) == 4
     # One ID on every scan is what anonymisers leave.
-    assert [scan.person for scan in listed([tmp_path / "a", tmp_path / "b"]).scans] == ["", ""]
+    assert [scan.person for scan in listed([tmp_path / "a", tmp_path / "b"]).scans] == ["a", "b"]
 
 
 def test_nothing_of_the_patient_gets_out_and_nothing_is_left(tmp_path, monkeypatch, capfd, caplog):

@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import pickle
+import re
 import time
 
 import nibabel as nib
@@ -11,12 +12,10 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 import tifffile
-from scan_files import listed, save_dicom, save_nifti, voxels
+from scan_files import labels, listed, passed_over, save_dicom, save_nifti, voxels
 
 from g3dpca_napari import InputError
-from g3dpca_napari.scans import limits
-from g3dpca_napari.scans.discovery import AmbiguousVolume, discover
-from g3dpca_napari.scans.volume import Volume
+from g3dpca_napari.scans import AmbiguousVolume, Volume, discover, limits
 
 SERIES = voxels(shape=(6, 7, 5, 3))
 
@@ -24,9 +23,9 @@ SERIES = voxels(shape=(6, 7, 5, 3))
 def tree(root, *patterns):
     """A scan for each path, with "#" standing for 1 and for 2."""
     for pattern, n in itertools.product(patterns, "12"):
-        save_nifti(
-            root / f"{pattern.replace('#', n)}.nii.gz", SERIES if "bold" in pattern else None
-        )
+        is_labels = re.search("segm|_seg|mask|labelsTr", pattern)
+        data = SERIES if "bold" in pattern else labels() if is_labels else None
+        save_nifti(root / f"{pattern.replace('#', n)}.nii.gz", data)
     return listed(root)
 
 
@@ -75,8 +74,8 @@ def names(listing, kind=None):
         ("PD/s# HC/s#", {"": 4}),
         ("PET/s#", {"PET": 2}),
         ("raw/s# registered/s#", {"other": 2, "registered": 2}),
-        ("s# out/s#_residual", {"other": 2, "residual": 2}),
-        ("s#_mask", {"mask": 2}),
+        ("s# s#_residual", {"other": 2, "residual": 2}),
+        ("s#_mask", {"": 2}),
         ("alice bob bold", {"other": 2, "bold": 3}),
     ],
 )
@@ -100,21 +99,6 @@ def test_names(tmp_path, patterns, expected):
     assert names(tree(tmp_path, *patterns.split())) == expected.split()
 
 
-@pytest.mark.parametrize(
-    ("patterns", "people"),
-    [
-        ("a/visit#/t1 b/visit1/t1", "1 1 2"),
-        ("p1_ses# p2", "1 1 -"),
-        ("ill/sub-1_run-#_T1w well/sub-1_T1w", "1 1 2"),
-        ("run#", "- -"),
-        ("cases#", "- -"),
-    ],
-)
-def test_people(tmp_path, patterns, people):
-    scans = tree(tmp_path, *patterns.split()).of_kind(None)
-    assert sorted(scan.person[-1:] or "-" for scan in scans) == sorted(people.split())
-
-
 def test_bids(tmp_path):
     listing = tree(
         tmp_path,
@@ -126,7 +110,7 @@ def test_bids(tmp_path):
         "derivatives/prep/sub-#/anat/sub-#_desc-brain_mask",
     )
     assert listing.kinds == {"T1w": 4, "T2w": 2, "bold": 2}
-    assert list(listing.passed_over) == ["derivatives"]
+    assert [name.split("/")[0] for name in passed_over(listing)] == ["derivatives"] * 4
     a, b, c, d = (scan.person for scan in listing.of_kind("t1"))
     assert a == b != c == d
     with pytest.raises(InputError, match=r"T1w \(4\), T2w \(2\).*kind"):
@@ -141,7 +125,7 @@ def test_bids(tmp_path):
     assert len(picked.of_kind("all")) == 8
     derived = listed(tmp_path / "derivatives")
     assert names(derived) == ["sub-1_desc-preproc_T1w", "sub-2_desc-preproc_T1w"]
-    assert set(derived.passed_over.values()) == {"a mask or label map"}
+    assert set(passed_over(derived).values()) == {"a mask or label map"}
 
 
 @pytest.mark.parametrize(
@@ -234,9 +218,13 @@ def test_every_bad_file_is_listed_once(tmp_path):
     save_nifti(tmp_path / "flat.nii", voxels()[..., 0])
     listing = listed(tmp_path)
     bad = {"empty.nii", "text.hdr", "text.dcm", "lone.img", "flat.nii", "s3_T2w.nii.gz"}
-    assert set(listing.problems) == set(listing.problems_of("T2w")) == bad
+
+    def bad_for(kind):
+        return {row.name for row in listing.chosen(kind) if row.unreadable}
+
+    assert set(listing.problems) == bad_for("T2w") == bad
     assert all(name in message for name, message in listing.problems.items())
-    assert set(listing.problems_of("T1w")) == bad - {"s3_T2w.nii.gz"}
+    assert bad_for("T1w") == bad - {"s3_T2w.nii.gz"}
 
 
 @pytest.mark.parametrize("source", ["", "*.nii", [], None, np.zeros((2, 3, 4, 5))])
@@ -250,7 +238,7 @@ def test_volumes_pass_through_in_order():
     volumes = [Volume(voxels(n), np.eye(4), name) for n, name in enumerate(["b", "a", "b", "b-2"])]
     listing = listed(volumes)
     assert names(listing) == ["b", "a", "b-2", "b-2-2"]
-    assert [scan.read() for scan in listing.scans] == volumes
+    assert [scan.read() for scan in listing.of_kind(None)] == volumes
 
 
 @pytest.mark.parametrize("limit", ["MAX_FILES", "MAX_SCANS"])

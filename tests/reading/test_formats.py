@@ -20,8 +20,8 @@ from scipy.io import netcdf_file
 from scipy.spatial.transform import Rotation
 
 from g3dpca_napari import InputError, read_volume
+from g3dpca_napari.scans import can_read
 from g3dpca_napari.scans.formats import nifti
-from g3dpca_napari.scans.reading import can_read
 
 NIBABEL = {
     "a.nii": nib.Nifti1Image,

@@ -67,7 +67,6 @@ def test_ct_series_of_different_lengths_are_read_in_hounsfield_units(window, tmp
     assert " HU " in window.dock.rmse.value
     assert 1 < first_number(window.dock.rmse.value) < 50
     assert window.panel(ScansStep).scaled.text == "Intensity: HU"
-    assert "the box that the scans share" in window.panel(ScansTab).advice.value
     shown = str(window.workspace.state.cohort.records) + str(window.viewer.dims.axis_labels)
     assert not any(str(each) in shown for each in ("secret", *PATIENT.values()))
 

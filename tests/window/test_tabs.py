@@ -47,7 +47,9 @@ def test_the_cohort_table_ticks_inspects_and_changes_the_template(fitted):
     click_cell(fitted, tab.table, 2, x=10)
     assert "sub-3_T1w" not in fitted.workspace.state.cohort.names
     fitted.assert_rmse_is_that_of_the_pixels()
-    click_cell(fitted, tab.table, 3)
+    fitted.click(tab.again)
+    assert not tab.again.visible and fitted.workspace.state.cohort.records[-1].excluded
+    click_cell(fitted, tab.table, 2)
     assert names(fitted) == ["Scan", "Checkerboard", "Template"]
     assert first_number(fitted.dock.rmse.value) is None
     choose(tab.overlay, "Outline")

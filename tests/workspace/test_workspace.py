@@ -75,7 +75,7 @@ def test_an_error_or_a_cancel_keeps_what_was_loaded(workspace, scans, tmp_path):
 def test_kinds_are_offered_and_one_person_is_held_out_whole(bids):
     workspace = fitted_on(bids)
     assert workspace.state.request.listing.kinds == {"T1w": 6, "T2w": 6}
-    assert cohort_summary(workspace.state).startswith("6 T1w scans")
+    assert cohort_summary(workspace.state).startswith("6 T1w scans of 5 people, 12 not loaded")
     workspace.toggle_hold_out()
     assert workspace.settle().state.fitted.training.subjects == (2, 3, 4, 5)
     workspace.choose_kind("T2w")
@@ -178,7 +178,7 @@ def test_groups_differ_by_their_mean_reconstructions(workspace, tmp_path):
     volumes = np.array([state.model.reconstruct(each) for each in state.cohort])
     difference = volumes[:2].mean(axis=0) - volumes[2:5].mean(axis=0)
     np.testing.assert_allclose(workspace.scene.views[2].volume(0), difference, atol=1e-5)
-    assert groups.mismatch == "Not in the table: sub-6_T1w\nIn the table but not loaded: 9"
+    assert groups.mismatch == "The table has no row for sub-6_T1w. In the table but not loaded: 9."
     explore.save_scores(tmp_path / "scores.csv")
     workspace.settle()
     scores = pd.read_csv(tmp_path / "scores.csv")
@@ -223,7 +223,8 @@ def test_scans_that_are_left_out_are_named_and_a_tick_keeps_one(scans, tmp_path)
     workspace = fitted_on(tmp_path)
     assert "sub-7_T1w was left out" in workspace.state.notice
     assert "sub-8_T1w.nii.gz" in workspace.state.notice
-    assert cohort_summary(workspace.state).endswith("1 left out, 1 unreadable")
+    assert "Not loaded, 2 files: a duplicate (1), unreadable (1)." in workspace.state.notice
+    assert cohort_summary(workspace.state).startswith("6 T1w scans of 6 people, 2 not loaded")
     workspace.tick("sub-7_T1w", True)
     workspace.settle().update(subject=1)
     workspace.toggle_hold_out()

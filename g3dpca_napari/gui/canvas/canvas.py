@@ -6,15 +6,17 @@ from dataclasses import replace
 from typing import Any
 
 from qtpy.QtCore import QTimer
-from qtpy.QtWidgets import QLabel, QWidget
+from qtpy.QtWidgets import QLabel, QOpenGLWidget, QWidget
 
 from ...workspace.jobs import in_one_step
 from ...workspace.scene import Scene, Space
+from ...workspace.veil import filled_in
 from ...workspace.workspace import COMPARED, Workspace
 from .framing import Framing
 from .layer_set import LayerSet
 from .navigation import indices_at, read_sliders, set_sliders
 from .stage import AS_A_MATRIX, LETTERS, RADIOLOGICAL, Stage
+from .veil import Veil
 from .view_array import ViewArray
 
 DRAWN = COMPARED | {"loaded", "model", "pending", "scene", "covered"}
@@ -28,6 +30,8 @@ class Canvas:
         self._viewer, self._workspace, self._window = viewer, workspace, window
         self._stage, self._layers = Stage(viewer), LayerSet(viewer.layers)
         self._framing = Framing(viewer)
+        self.widget = window.findChild(QOpenGLWidget)
+        self._veil = Veil(viewer, self.widget, lambda: list(self._layers))
         self._scene = Scene(())
         self._space: Space | None = None
         self._ours = False  # whether the viewer's events are the echo of our own changes
@@ -41,6 +45,7 @@ class Canvas:
         viewer.dims.events.point.connect(self._user_moved)
         viewer.dims.events.order.connect(self._user_moved)
         viewer.dims.events.ndisplay.connect(self._mark_sides)
+        viewer.dims.events.ndisplay.connect(self._veil_what_is_filled_in)
         viewer.scene.camera.events.orientation.connect(self._mark_sides)
         viewer.mouse_drag_callbacks.append(self._dragged)
         workspace.jobs.start("warm up", in_one_step(_warm_up), lambda _: None)
@@ -74,6 +79,8 @@ class Canvas:
                 self._draw()
             if topics & (MOVED | DRAWN - {"ranks"}):
                 self._move()
+        if topics & (MOVED | DRAWN - {"ranks"}):
+            self._veil_what_is_filled_in()
         if topics & {"loaded", "pending", "scene", "wide", "covered"}:
             self._laid_out.start()
 
@@ -137,6 +144,14 @@ class Canvas:
         if self._stage.taken:
             marked = space and space.oriented and flat
             self._stage.mark_sides(LETTERS[self._workspace.state.axis] if marked else "")
+
+    def _veil_what_is_filled_in(self) -> None:
+        state, space = self._workspace.state, self._sliced
+        if space and self._stage.taken and self._viewer.dims.ndisplay == 2:
+            spacing = tuple(mm for axis, mm in enumerate(space.spacing) if axis != state.axis)
+            self._veil.cover(filled_in(state, self._scene), spacing)
+        else:
+            self._veil.cover(None)
 
     # From the viewer to the workspace
 

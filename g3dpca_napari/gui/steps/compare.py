@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from qtpy.QtCore import Qt, QTimer
+from qtpy.QtCore import QBuffer, Qt, QTimer
 
 from ...files import written_whole
 from ...workspace.jobs import in_one_step
@@ -124,12 +124,12 @@ class CompareStep(Panel):
 
     def _save_picture(self) -> None:
         if path := dialogs.destination(self.body.native, "Save a picture", "g3dpca.png"):
-            pixels = self.viewer.screenshot(canvas_only=True, flash=False)
+            png = QBuffer()
+            self.attachment.canvas.widget.grab().save(png, "PNG")  # with the veil over it
+            content = bytes(png.data())
 
             def write() -> None:
-                from matplotlib.image import imsave
-
                 with written_whole(path) as stream:
-                    imsave(stream, pixels, format="png")
+                    stream.write(content)
 
             self.workspace.save(path, in_one_step(write, "Saving the picture"))

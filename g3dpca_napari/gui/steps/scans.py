@@ -64,7 +64,7 @@ class ScansStep(Panel):
                 heading("1  Scans"),
                 STRETCH,
                 button("Folder…", "Open every scan in a folder and its subfolders.", self._folder),
-                button("Files…", "Open chosen scan files.", self._files),
+                button("Files…", "Open chosen scan files, or a table of scans.", self._files),
                 self.layers,
                 self.sample,
             ),
@@ -112,8 +112,9 @@ class ScansStep(Panel):
         return dict(request.listing.kinds) if request and request.listing else {}
 
     def _switch_position(self) -> None:
-        if cohort := self.state.cohort:
-            self.workspace.reload(align="none" if cohort.aligned else "similarity")
+        if (cohort := self.state.cohort) and self.state.request:
+            back = "auto" if self.state.request.options.align == "none" else "similarity"
+            self.workspace.reload(align="none" if cohort.aligned else back)
 
     def _switch_intensity(self) -> None:
         if cohort := self.state.cohort:

@@ -18,6 +18,7 @@ from ..panel import Panel
 from ..plot import Plot
 from ..table import Table
 from ..widgets import STRETCH, Choice, button, column, enable, label, put, reveal, row, slider
+from .people import ABSENT, CHOOSE, TABLES
 
 NO_VALUE = "#8c8c8c"
 MOST_MODES = 50
@@ -96,7 +97,7 @@ class ExploreTab(Panel):
         )
         self.mismatch = label(wrap=True)
         self.choices = row(self.pair[0], label("minus"), self.pair[1], self.difference)
-        opener = button("Open a table…", "A CSV or TSV file, such as participants.tsv.", self._open)
+        opener = button("Open a table…", "A CSV, TSV or Excel file.", self._open)
         return column(
             row(opener, self.column, grow=self.column), self.choices, self.mismatch, STRETCH
         )
@@ -132,16 +133,16 @@ class ExploreTab(Panel):
         self._draw()
 
     def _show_groups(self) -> None:
-        groups, participants = self.groups, self.groups.participants
-        columns, names = list(participants.table) if participants else [], list(groups.groups)
-        self.column.offer(columns, columns.index(groups.column) if columns else -1)
+        groups = self.groups
+        columns, names = groups.columns, list(groups.groups)
+        self.column.offer(columns, columns.index(groups.column) if groups.column in columns else -1)
         for default, choice in enumerate(self.pair):
             chosen = choice.currentText()
             choice.offer(names, names.index(chosen) if chosen in names else default)
         enable(self.column, columns)
         enable(self.choices, len(names) > 1)
-        absent = "Open a table with a row for each subject, such as participants.tsv."
-        self.mismatch.value = groups.mismatch if participants else absent
+        elsewhere = f"{CHOOSE} It is under Scans, People." if groups.id_columns else ABSENT
+        self.mismatch.value = groups.mismatch if columns else elsewhere
 
     def _draw(self) -> None:
         if (variation := self.explore.variation) is None:
@@ -196,7 +197,7 @@ class ExploreTab(Panel):
         self.workspace.show(subject=int(subject))
 
     def _open(self) -> None:
-        if path := dialogs.file(self.body.native, "Open a table", "Tables (*.tsv *.csv *.txt)"):
+        if path := dialogs.file(self.body.native, "Open a table", TABLES):
             self.groups.open(path)
 
     def _save(self) -> None:

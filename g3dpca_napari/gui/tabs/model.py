@@ -86,8 +86,10 @@ class ModelTab(Panel):
         self.body.native.layout().setStretchFactor(self.results, 100)
         if results is not None:
             rows = [
-                (each.volume, "" if each.error else figure(each.rmse), each.error or each.flag)
-                for each in results.fillna({"error": "", "flag": ""}).itertuples()
+                (each.volume, "", each.error or each.skipped)
+                if each.error or each.skipped
+                else (each.volume, figure(each.rmse), each.flag)
+                for each in results.itertuples()
             ]
             self.results.fill(("Scan", "RMSE", "Doubts"), rows)
 

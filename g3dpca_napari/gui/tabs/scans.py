@@ -6,19 +6,22 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QDoubleSpinBox
 from superqt import QRangeSlider
 
-from ...export.scan_table import COLUMNS, scan_rows
+from ...export.scan_table import COLUMNS, FOUND, found_rows, scan_rows
 from ...export.words import memory
 from ...model.tables import times
-from ...scans.cache import clear_cache
+from ...scans import AVERAGE, Listing, clear_cache
 from ...workspace.inspection import Inspection
 from ...workspace.jobs import in_one_step
+from ...workspace.scan_table import ScanTable
 from ...workspace.sources import Sample
 from ...workspace.state import AXIS_NAMES
 from .. import dialogs
 from ..pages import Pages
 from ..panel import Panel
+from ..scan_table import open_scan_table
 from ..table import Table
 from ..widgets import STRETCH, Choice, button, column, enable, label, reveal, row, tip
+from .people import PeoplePage
 
 OVERLAYS = ("Checkerboard", "Outline")
 EMPTY = "Once a folder is loaded, every scan in it is listed here."
@@ -28,18 +31,29 @@ class ScansTab(Panel):
     """Which scans were found, and how they were prepared."""
 
     title = "Scans"
-    topics = frozenset({"loaded", "request", "opened", "scene", Inspection.topic})
+    topics = frozenset(
+        {"loaded", "request", "opened", "scene", Inspection.topic, *PeoplePage.topics}
+    )
 
     def build(self) -> Any:
         self.inspection = self.workspace.tool(Inspection)
+        self.people = PeoplePage(self.attachment)
+        self.workspace.tool(ScanTable)  # which from now on follows the searches
         self.pages = Pages(
             {
                 "List": ("Every scan found, with its match and status.", self._list()),
+                "People": ("Pair the scans with a table about the people.", self.people.body),
                 "Grid": ("What was done to the scans, and the size of a voxel.", self._grid()),
                 "Region": ("Model one organ only.", self._region()),
             },
             lambda: self.refresh(self.topics),
         )
+        self.correct = button(
+            "Correct…",
+            "Open the table of scans, to correct kinds and people, and to save it.",
+            lambda: open_scan_table(self.attachment),
+        )
+        self.pages.bar.append(self.correct)
         return self.pages.body
 
     def _list(self) -> Any:
@@ -63,9 +77,21 @@ class ScansTab(Panel):
             "The template is unlike the other scans. Register to a typical one instead.",
             lambda: self.workspace.reload(template=self._better_template, region=None),
         )
+        self.average = button(
+            "Use the average",
+            "Register all scans to their own average again.",
+            lambda: self.workspace.reload(template=None, region=None),
+        )
+        self.again = button(
+            "Prepare again without them",
+            "The scans that you ticked out still shape the template, the grid and the fill.",
+            self.workspace.reload,
+        )
         self.advice = label(EMPTY, wrap=True)
-        self.actions = row(self.overlay, self.make_template)
-        return column(self.advice, self.better, self.table, self.actions, grow=self.table)
+        self.actions = row(self.overlay, self.make_template, self.average)
+        return column(
+            self.advice, self.better, self.table, self.again, self.actions, grow=self.table
+        )
 
     def _grid(self) -> Any:
         self.notes, self.estimate = label(wrap=True), label(wrap=True)
@@ -97,7 +123,12 @@ class ScansTab(Panel):
             control.setToolTip(tip(f"The box's {name.value.lower()} extent."))
             control.valueChanged.connect(self._move_box)
         self.draw = button("Draw a box", "Drag a box on the template.", self.inspection.draw_box)
-        self.mask = button("Mask…", "Choose a mask file in the template's space.", self._mask)
+        self.mask = button(
+            "Mask…", "Choose one mask, named after the scan that it lies on.", self._mask
+        )
+        self.masks = button(
+            "Masks…", "Choose a folder of the subjects' own masks or labels.", self._masks
+        )
         self.whole = button("Whole scan", "Model everything again.", lambda: reload(region=None))
         self.use = button(
             "Use this box", "Align on the box and cut to it.", self.inspection.use_box
@@ -107,18 +138,27 @@ class ScansTab(Panel):
             self.use,
         )
         self.region_advice = label(
-            "To model one organ, draw a box around it or give a mask. Scans are then aligned on "
-            "it, and the grid is cut to it.",
+            "To model one organ, draw a box around it or give masks. Scans are then aligned on "
+            "it, the grid is cut to it, and all outside a mask is background.",
             wrap=True,
         )
-        return column(row(self.draw, self.mask, self.whole), self.region_advice, self.box, STRETCH)
+        return column(
+            row(self.draw, self.mask, self.masks, self.whole), self.region_advice, self.box, STRETCH
+        )
 
     def refresh(self, topics: frozenset[str]) -> None:
         state, cohort, inspection = self.state, self.state.cohort, self.inspection
         request, own = state.request, state.loaded and not state.opened
-        records = cohort.records if cohort else ()
-        ticks = [record.included if record.available else None for record in records]
-        self.table.fill(COLUMNS, scan_rows(cohort) if cohort else [], ticks)
+        if self._found:
+            self.table.fill(FOUND, found_rows(self._found))
+        else:
+            records = cohort.records if cohort else ()
+            ticks = [each.included if each.available or each.excluded else None for each in records]
+            self.table.fill(COLUMNS, scan_rows(cohort) if cohort else [], ticks)
+        self.people.refresh(topics)
+        enable(self.correct, request and request.listing)
+        reveal(self.again, state.loaded and state.loaded.is_stale and not self._found)
+        reveal(self.average, own and cohort and cohort.template != AVERAGE)
         self.advice.value = self._advice()
         reveal(self.advice, self.advice.value)
         reveal(self.better, self._better_template and own)
@@ -138,6 +178,7 @@ class ScansTab(Panel):
 
         enable(self.draw, own)
         enable(self.mask, own)
+        enable(self.masks, own)
         enable(self.whole, own and request and request.options.region is not None)
         reveal(self.box, inspection.drawing)
         reveal(self.region_advice, not inspection.drawing)
@@ -150,20 +191,38 @@ class ScansTab(Panel):
                 control.setValue(sides)
                 control.blockSignals(False)
 
+    @property
+    def _found(self) -> Listing | None:
+        """What a search has found, until those scans are loaded."""
+        request, loaded = self.state.request, self.state.loaded
+        is_loaded = loaded and request and request.source is loaded.request.source
+        return request.listing if request and not is_loaded else None
+
     def _advice(self) -> str:
+        if self._found:
+            return ""
         if (cohort := self.state.cohort) is None:
             return EMPTY
-        _, _, grid, *warnings = cohort.notes
-        return " ".join([grid, *warnings] if cohort.cut else warnings)
+        grid = [cohort.notes[2]] if cohort.cut else []
+        return " ".join(
+            [
+                *grid,
+                *(
+                    [f"{cohort.template} is unlike the other scans."]
+                    if cohort.better_template
+                    else []
+                ),
+            ]
+        )
 
     @property
     def _better_template(self) -> str | None:
         return self.state.cohort.better_template if self.state.cohort else None
 
     def _if_available(self, place: int, action: Any, *arguments: Any) -> None:
-        if (cohort := self.state.cohort) is not None:
+        if (cohort := self.state.cohort) is not None and not self._found:
             record = cohort.records[place]
-            if record.available:
+            if record.available or (record.excluded and arguments):
                 action(record.name, *arguments)
             else:
                 self.workspace.update(notice=f"{record.name}: {record.status}", error="")
@@ -186,8 +245,12 @@ class ScansTab(Panel):
         self.inspection.draw_box(tuple(tuple(control.value()) for control in self.ranges))
 
     def _mask(self) -> None:
-        if path := dialogs.file(self.body.native, "Choose a mask in the template's space", ""):
-            self.inspection.use_region(path)
+        if path := dialogs.file(self.body.native, "Choose a mask", ""):
+            self.inspection.use_mask(path)
+
+    def _masks(self) -> None:
+        if folder := dialogs.folder(self.body.native, "Choose a folder of the subjects' masks"):
+            self.workspace.reload(region=folder)
 
     def _clear_cache(self) -> None:
         def clear() -> str:

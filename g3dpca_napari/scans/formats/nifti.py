@@ -27,7 +27,7 @@ from .header import (
     spans_space,
 )
 from .suffixes import partner, split_suffix
-from .tags import Tags
+from .tags import OUR_MARK, Tags
 
 _SLAB_VOXELS = 1 << 18  # inflated, scaled and converted while still in the processor's cache
 _MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # NIfTI's codes for metres and microns
@@ -52,6 +52,8 @@ def describe(path: Path) -> Header:
             raise NotAVolume(COLOUR)
         require_grey(proxy.dtype)
         affine, oriented = _geometry(image, "mat" in files)
+        is_nifti = isinstance(image, nib.Nifti1Pair)
+        ours = is_nifti and image.header["descrip"].item().startswith(OUR_MARK.encode())
         header = Header(
             tuple(dict.fromkeys(files.values())),
             shape[:3],
@@ -60,7 +62,7 @@ def describe(path: Path) -> Header:
             count=math.prod(shape[3:]),
             oriented=oriented,
             labels=intent in _LABEL_INTENTS,
-            tags=Tags(calibrated=intent in _CALIBRATED_INTENTS),
+            tags=Tags(calibrated=intent in _CALIBRATED_INTENTS, ours=ours),
             remarks=_remarks(image),
         )
     needed = proxy.offset + math.prod(shape) * proxy.dtype.itemsize

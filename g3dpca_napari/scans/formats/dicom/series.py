@@ -11,9 +11,8 @@ from typing import Any
 import numpy as np
 from nibabel.affines import from_matvec
 
-from ...vocabulary import map_of
 from ..header import COLOUR, LPS_TO_RAS, Header, Loader, NotAVolume, Refused, Stray
-from ..tags import Tags
+from ..tags import Tags, declared_map
 from .gaps import remarks_on_gaps
 from .images import Acquisition, Image
 from .packed import unpack
@@ -167,7 +166,7 @@ def _slice(image: Image, frame: int) -> Slice:
 
 def _identity(acquisition: Acquisition) -> tuple[Any, ...]:
     a = acquisition
-    sort = a.echo, a.size, a.colour, _part(a), map_of(a.image_type)
+    sort = a.echo, a.size, a.colour, _part(a), declared_map(a.image_type)
     return a.patient, a.study, a.series, a.number, *sort
 
 

@@ -1,0 +1,61 @@
+"""The Scans tab's page for a table about the people."""
+
+from typing import Any
+
+from ...workspace.groups import Groups
+from .. import dialogs
+from ..panel import Panel
+from ..table import Table
+from ..widgets import Choice, button, column, enable, label, reveal, row
+
+TABLES = "Tables (*.tsv *.csv *.xlsx *.xls *.txt)"
+ABSENT = "Open a table with a row for each person, such as participants.tsv."
+CHOOSE = "More than one column could name the subjects. Choose which does."
+
+
+class PeoplePage(Panel):
+    topics = frozenset({"loaded", Groups.topic})
+
+    def build(self) -> Any:
+        self.groups = groups = self.workspace.tool(Groups)
+        self.open = button("Open a table…", "A CSV, TSV or Excel file.", self._open)
+        self.offer = button(
+            "Use it",
+            "This table lies beside the scans.",
+            lambda: groups.open(groups.offered) if groups.offered else None,
+        )
+        self.id_column = Choice(
+            "The column that names the subjects.",
+            lambda text: groups.open(groups.path, text) if groups.path else None,
+        )
+        self.advice = label(wrap=True)
+        self.table = Table("Each subject, and the row that it was paired with.")
+        return column(
+            row(self.offer, self.open, self.id_column), self.advice, self.table, grow=self.table
+        )
+
+    def refresh(self, topics: frozenset[str]) -> None:
+        groups, cohort, pairing = self.groups, self.state.cohort, self.groups.pairing
+        enable(self.open, cohort)
+        reveal(self.offer, groups.offered and groups.offered != groups.path)
+        if groups.offered:
+            self.offer.text = f"Use {groups.offered.name.replace('&', '&&')}"
+        columns = groups.id_columns
+        reveal(self.id_column, columns)
+        self.id_column.offer(
+            columns, columns.index(groups.id_column) if groups.id_column in columns else -1
+        )
+        table = pairing.table if pairing else groups.table
+        self.advice.value = groups.mismatch if table is not None else CHOOSE if columns else ABSENT
+        reveal(self.advice, self.advice.value)
+        if cohort is None or table is None:
+            self.table.fill((), [])
+            return
+        cells = table.map(lambda each: f"{each:g}" if isinstance(each, float) else str(each))
+        cells = cells.where(table.notna(), "").to_numpy().tolist()
+        rows = [(name, *own) for name, own in zip(cohort.names, cells, strict=True)]
+        self.table.fill(("Scan", *map(str, table.columns)), rows)
+
+    def _open(self) -> None:
+        if path := dialogs.file(self.body.native, "Open a table", TABLES):
+            self.groups.open(path)

@@ -1,0 +1,1 @@
+"""Find: from paths and headers to the table of scans."""

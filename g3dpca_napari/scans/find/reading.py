@@ -1,0 +1,116 @@
+"""Read one volume, and tell quickly whether a path holds one."""
+
+import os
+import warnings
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from ...errors import InputError
+from ...progress import finish
+from .. import formats
+from ..formats import dicom
+from ..formats.suffixes import split_suffix
+from ..options import checked_index
+from ..volume import Volume
+from .clues import gather, stated_person
+from .entries import read_entries
+from .entry import Entry
+from .listing import AmbiguousVolume
+from .rows import scan_of
+from .screening import without_false_ct
+from .search import Search, absolute, files_beside, is_hidden
+
+_GLANCE = 12  # files of a folder that `can_read` opens
+_LONGEST_SERIES = 20_000  # files of a folder that `can_read` lists
+
+
+def read_volume(path: str | os.PathLike[str], *, index: int | None = None) -> Volume:
+    """Read a file or a DICOM series as float32, with axes x, y, z in RAS order.
+
+    A series is given by its folder or by any one of its slices.
+    `index` picks a volume, from 0, where there are several. NaN and infinity become 0.
+    The volume keeps the `unit`, `kind` and `person` that its header, sidecar and name tell.
+    """
+    index = checked_index(index)
+    entry = only_entry(absolute(path))
+    if error := entry.error or entry.index_error(index):
+        raise error
+    assert entry.header
+    if index is None and (count := entry.count) > 1:
+        raise AmbiguousVolume(
+            f"{entry.label} holds {count} volumes. Choose one with `index`, from 0 to {count - 1}.",
+            count,
+        )
+    [clues] = finish(without_false_ct(gather([entry])))
+    scan = scan_of(clues, index or 0, entry.stem or entry.path.name, None, frame=False)
+    kind = clues.contrast.name if clues.contrast else ""
+    volume = replace(scan, kind=kind, person=stated_person(entry)).volume()
+    if volume.remarks:
+        warnings.warn(f"{entry.label}: {' '.join(volume.remarks)}", stacklevel=2)
+    return volume
+
+
+def can_read(path: str | os.PathLike[str]) -> bool:
+    """Whether `path` is a scan's file or one DICOM series' folder, judged at a glance.
+
+    A damaged file of a medical format counts, so that reading it can say what is wrong.
+    """
+    try:
+        path = absolute(path)
+        if path.is_dir():
+            return _is_one_series(path)
+        if _is_slice_among_others(path):
+            return True
+        known = formats.SUFFIXES.get(split_suffix(path.name)[1])
+        entry = only_entry(path)
+        return bool(entry.header or (known and known.medical and path.is_file() and not entry.flat))
+    except (InputError, OSError):
+        return False
+
+
+def only_entry(path: Path) -> Entry:
+    if not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where permission is denied)
+        entries = finish(read_entries({path: True}))
+        if not entries:
+            raise InputError(
+                f"{path} is a DICOM file with no image in it. Choose a series' folder."
+            )
+        return entries[0]
+    search = Search()
+    finish(search.add([path]))
+    entries = [
+        entry
+        for entry in finish(read_entries(search.files))
+        if entry.series or split_suffix(entry.path.name)[1] not in formats.SUFFIXES
+    ]
+    entries = [entry for entry in entries if not entry.flat] or entries[:1]
+    if len(entries) == 1:
+        return entries[0]
+    if damaged := next((entry for entry in entries if not entry.series), None):
+        return damaged
+    raise InputError(
+        f"{path} holds {len(entries) or 'no'} DICOM series. Choose a file or one series' folder, "
+        "or read many scans with `load_cohort`."
+    )
+
+
+def _is_one_series(folder: Path) -> bool:
+    with os.scandir(folder) as listed:
+        found = [entry for entry in islice(listed, _LONGEST_SERIES) if not is_hidden(entry.name)]
+    if any(entry.is_dir() for entry in found):
+        return False
+    files = sorted(entry.path for entry in found if entry.is_file())
+    sample = map(Path, files[:: max(1, len(files) // _GLANCE)])
+    entries = finish(read_entries({path: False for path in sample if dicom.is_dicom(path)}))
+    # Slices are missing from the sample, so only what sort of series it is can be judged.
+    series = [entry.series for entry in entries if entry.series and not entry.flat]
+    return len(series) == 1 and not series[0].acquisition.colour
+
+
+def _is_slice_among_others(path: Path) -> bool:
+    if not (path.is_file() and dicom.is_dicom(path)):
+        return False
+    found = finish(read_entries({path: False}))  # as if not chosen, to leave its series unread
+    is_slice = any(entry.series and entry.series.is_one_slice for entry in found)
+    return is_slice and any(dicom.is_dicom(each) for each in files_beside(path) if each != path)

@@ -1,0 +1,1 @@
+"""The stages in order, the decisions and the flags. Start at `pipeline`."""

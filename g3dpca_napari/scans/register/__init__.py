@@ -1,0 +1,1 @@
+"""Align: downsampled copies, the similarity transform, and the average template."""

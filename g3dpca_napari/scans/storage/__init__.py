@@ -1,0 +1,1 @@
+"""The cache: arrays in files, and the results of stages that name them."""
