@@ -22,5 +22,5 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
 
 def on_the_papers_grid(folder: Path) -> "g3d.Cohort":
     return g3d.load_cohort(
-        sorted(folder.iterdir())[:18], shape=PAPER_SHAPE, spacing=(1.25, 1.25, 4)
+        sorted(folder.iterdir())[:18], shape=PAPER_SHAPE, spacing=(1.25, 1.25, 4), template=0
     )

@@ -34,11 +34,12 @@ def rows(data: Path) -> Iterator[tuple[str, str, float, str]]:
 
 
 def _ours(paths: list[Path], count: int) -> tuple[float, list[float]]:
-    """Seconds a registered scan, with an empty cache, and the first scans' correlations."""
+    """Seconds a scan with the defaults and an empty cache, and the first scans' correlations."""
     with tempfile.TemporaryDirectory() as cache, patch.dict(os.environ, G3DPCA_CACHE=cache):
         start = time.perf_counter()
-        cohort = g3d.load_cohort(paths)
-        seconds = (time.perf_counter() - start) / (len(paths) - 1)
+        g3d.load_cohort(paths)
+        seconds = (time.perf_counter() - start) / len(paths)
+        cohort = g3d.load_cohort(paths, template=0)  # as ANTs has it
         return seconds, [_correlation(cohort[0], each) for each in cohort[1 : count + 1]]
 
 

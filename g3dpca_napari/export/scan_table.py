@@ -41,9 +41,7 @@ def scan_rows(cohort: "Cohort") -> list[tuple[str, ...]]:
 def listing_summary(listing: "Listing") -> str:
     persons = [scan.person or scan.name for scan in listing.scans]
     kinds = ", ".join(f"{kind or 'unnamed'} ({count:,})" for kind, count in listing.kinds.items())
-    reasons = Counter(
-        "unreadable" if r.unreadable else r.skipped for r in listing.rows if r.skipped
-    )
+    reasons = Counter(row.reason for row in listing.rows if row.skipped)
     text = f"Found {census(persons)}{f': {kinds}' if any(listing.kinds) else ''}."
     if reasons:
         why = ", ".join(f"{reason} ({count:,})" for reason, count in reasons.most_common())

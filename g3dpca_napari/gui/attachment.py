@@ -32,11 +32,17 @@ class Attachment(QObject):
     def tool_dock(self, kind: type, title: str) -> Any:
         """Show the one panel of this kind, in a dock of its own below the canvas."""
         if kind not in self._tool_docks:
-            panel = kind(self)
+            panel, areas = kind(self), Qt.DockWidgetArea
+            # Under the side docks too, it would push the window off a small screen.
+            self.window.setCorner(Qt.Corner.BottomLeftCorner, areas.LeftDockWidgetArea)
+            self.window.setCorner(Qt.Corner.BottomRightCorner, areas.RightDockWidgetArea)
             holder = self.viewer.window.add_dock_widget(panel.body, name=title, area="bottom")
             self._tool_docks[kind] = holder, panel
             holder.destroyed.connect(partial(_forget, self._tool_docks, kind))
             panel.refresh(panel.topics)
+            height = [self.window.height() // 3]
+            holder.show()
+            self.window.resizeDocks([holder], height, Qt.Orientation.Vertical)
         holder, panel = self._tool_docks[kind]
         holder.show()
         return panel

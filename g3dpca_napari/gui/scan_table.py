@@ -32,7 +32,8 @@ class ScanTablePanel(Panel):
         )
         self.table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectItems)
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
-        self.table.setMinimumHeight(170)
+        self.table.setMinimumHeight(190)
+        self.table.horizontalHeader().setMinimumSectionSize(90)  # room to type in
         self.summary = label(wrap=True)
         self.load = button("Load as corrected", "Load the scans as this table has them.", tool.load)
         self.save = button("Save…", "Save the table as CSV, which Files… opens again.", self._save)

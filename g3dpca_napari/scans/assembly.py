@@ -82,5 +82,5 @@ def _record_of(row: Row, is_chosen: bool, skipped: Mapping[str, str]) -> Record:
         return replace(record, status="Left out.", reason=EXCLUDED, excluded=True)
     if scan or row.unreadable:
         record = replace(record, name=f"{row.name} ({row.kind or 'unnamed'})")
-    reason = OTHER_KIND if scan or row.unreadable else row.skipped
-    return replace(record, status=f"Passed over: {reason}.", reason=reason)
+        return replace(record, status=f"Passed over: {OTHER_KIND}.", reason=OTHER_KIND)
+    return replace(record, status=f"Passed over: {row.skipped.rstrip('.')}.", reason=row.reason)

@@ -6,6 +6,7 @@ from collections import defaultdict
 from ..wording import some_of
 from .assembly import EXCLUDED, OTHER_KIND
 from .cohort import Cohort
+from .find.listing import BY_TABLE
 from .notes import account, odd_template
 from .prepare.flags import Code
 
@@ -30,7 +31,7 @@ def doubts_about(cohort: Cohort, *, keywords: bool = True) -> list[str]:
 
     alike = defaultdict(list)
     for record in cohort.records:
-        is_asked_for = record.reason in (EXCLUDED, OTHER_KIND)
+        is_asked_for = record.reason in (EXCLUDED, OTHER_KIND, BY_TABLE)
         if not (record.available or is_asked_for or record.name in cohort.skipped):
             alike[record.status].append(record.name)
     if lines or alike:

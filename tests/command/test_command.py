@@ -115,7 +115,9 @@ def test_list_gives_the_table_of_scans_and_fit_takes_it(scans, tmp_path):
     pd.testing.assert_frame_equal(table.iloc[:, 1:], g3d.find_scans(scans).iloc[:, 1:])
     table.assign(person=[*"aabbcd"], skipped=[""] * 5 + ["moved"]).to_csv("scans.csv", index=False)
     done = run("fit", "scans.csv", "--region=-50,-60,-40,50,60,40", "-o", "m")
-    assert "Loaded 5 scans of 3 people. Not loaded, 1 file: moved (1)." in done.stderr
+    assert (
+        "Loaded 5 scans of 3 people. Not loaded, 1 file: skipped in the table (1)." in done.stderr
+    )
     assert "picture of only 3 people" in done.stderr
     box = (-50, -60, -40), (50, 60, 40)
     assert g3d.load_model("m").shape == g3d.load_cohort(scans, region=box).shape

@@ -197,8 +197,10 @@ def test_a_corrected_table_is_saved_moved_and_loaded_as_it_stands(tmp_path):
     table.loc[5, "skipped"] = "moved"
     save_scan_table(table.assign(age=range(30, 39)), tmp_path / "here" / "scans.csv")
     os.rename(tmp_path / "here", tmp_path / "there")  # noqa: PTH104
-    with pytest.warns(UserWarning, match=r"Loaded 5 scans of 3 people.*moved \(1\)"):
-        cohort = g3d.load_cohort(tmp_path / "there" / "scans.csv", align="none")
+    cohort = g3d.load_cohort(tmp_path / "there" / "scans.csv", align="none")
+    assert (
+        "Loaded 5 scans of 3 people. Not loaded, 4 files: skipped in the table (4)." in cohort.notes
+    )
     assert (cohort.persons, cohort.kind) == (["007", "007", "Zoë", "Zoë", "=c"], "T2w")
     assert cohort.including(["k3_1", "k1_2"]).table.to_dict("list") == {"age": [31, 34]}
 

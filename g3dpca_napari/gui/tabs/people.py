@@ -28,6 +28,7 @@ class PeoplePage(Panel):
             "The column that names the subjects.",
             lambda text: groups.open(groups.path, text) if groups.path else None,
         )
+        self.id_column.setPlaceholderText("Choose a column")
         self.advice = label(wrap=True)
         self.table = Table("Each subject, and the row that it was paired with.")
         return column(

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 EVERY_KIND = "all"
+BY_TABLE = "skipped in the table"
 
 
 class AmbiguousVolume(InputError):
@@ -43,6 +44,11 @@ class Row:
     index: int | None = None  # picks out a volume
     volumes: int = 1  # to choose from, where nothing has
     line: int | None = None  # in the user's table
+
+    @property
+    def reason(self) -> str:
+        """Why it is skipped, in a few words that hold no path and none of the user's text."""
+        return "unreadable" if self.unreadable else self.skipped if self.line is None else BY_TABLE
 
     def renamed(self, name: str) -> "Row":
         return replace(self, name=name, scan=self.scan and replace(self.scan, name=name))
