@@ -17,8 +17,6 @@ from .loading import load_cohort as load_cohort
 from .loading import load_steps as load_steps
 from .memory import at_one_time as at_one_time
 from .memory import threads_for as threads_for
-from .notes import account as account
-from .notes import doubts_on_table as doubts_on_table
 from .options import AVERAGE as AVERAGE
 from .options import CHOOSING as CHOOSING
 from .options import LoadOptions as LoadOptions
@@ -37,9 +35,6 @@ from .storage.cache import clear_cache as clear_cache
 from .subjects import Placement as Placement
 from .subjects import Record as Record
 from .subjects import Subject as Subject
-from .tables.pairing import AmbiguousColumn as AmbiguousColumn
-from .tables.pairing import Pairing as Pairing
-from .tables.pairing import paired as paired
 from .transform import Transform as Transform
 from .volume import Volume as Volume
 from .waiting import Mapper as Mapper

@@ -251,11 +251,11 @@ class Cohort(Sequence[np.ndarray]):
             table: A DataFrame, or a CSV, TSV or Excel file.
             id_column: The column that names the subjects, where more than one could.
         """
-        from .tables.pairing import paired
+        from ..tables.pairing import paired
 
         persons = [each.person for each in self._subjects.values()]
         pairing = paired(table, list(self._subjects), persons, id_column)
-        if doubts := words.doubts_on_table(pairing, self._names):
+        if doubts := pairing.doubts(self._names):
             warnings.warn("\n".join(doubts), stacklevel=2)
         joined = pairing.table.set_axis(list(self._subjects))
         if self._table is not None:

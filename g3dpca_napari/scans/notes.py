@@ -1,18 +1,14 @@
 """What was done to a cohort, in plain sentences."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
 
-from ..wording import census, counted, some_of
+from ..wording import census, counted
 from .options import AVERAGE
 from .prepare.flags import Code, in_words
 from .prepare.preparation import Preparation
 from .register.agreement import CHANCE
 from .subjects import Record, Subject, Template
-
-if TYPE_CHECKING:
-    from .tables.pairing import Pairing
 
 
 def notes_on(
@@ -70,16 +66,6 @@ def record_of(name: str, subject: Subject, included: bool, template: str) -> Rec
         available=True,
         reason="" if included else codes[0].value[0] if codes else "left out by you",
     )
-
-
-def doubts_on_table(pairing: "Pairing", names: Collection[str]) -> list[str]:
-    missing = [name for name in pairing.unmatched_subjects if name in names]
-    lines = [f"The table has no row for {some_of(missing)}."] if missing else []
-    return lines + [
-        f"Under {column}, {counted(len(cells), 'value')} had no number and "
-        f"{'counts' if len(cells) == 1 else 'count'} as missing: {some_of(sorted(set(cells)))}"
-        for column, cells in pairing.strays.items()
-    ]
 
 
 def _position(included: Mapping[str, Subject], preparation: Preparation, template: str) -> str:

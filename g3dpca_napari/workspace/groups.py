@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .. import scans
 from ..errors import InputError
+from ..tables import SUFFIXES
 from ..wording import some_of
 from .jobs import in_one_step
 from .tool import Tool
@@ -16,11 +16,12 @@ from .tool import Tool
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ..scans import Cohort
+    from ..tables.pairing import AmbiguousColumn, Pairing
     from .workspace import Workspace
 
 MOST_NUMBERED_GROUPS = 5  # with more values than this, numbers are a measure and not a label
 MOST_TRIED = 12  # tables beside the scans
-SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls")
 
 
 class Groups(Tool):
@@ -34,7 +35,7 @@ class Groups(Tool):
 
     def forget(self) -> None:
         self.path: Path | None = None
-        self.pairing: scans.Pairing | None = None
+        self.pairing: Pairing | None = None
         self.id_column: str | None = None  # as the user chose it
         self.id_columns: tuple[str, ...] = ()  # to choose from, where several would do
         self.offered: Path | None = None
@@ -45,15 +46,17 @@ class Groups(Tool):
         if (cohort := self.workspace.state.cohort) is None:
             return
 
-        def read() -> "scans.Pairing | scans.AmbiguousColumn":
+        def read() -> "Pairing | AmbiguousColumn":
+            from ..tables.pairing import AmbiguousColumn, paired
+
             try:
-                return scans.paired(path, cohort.names, cohort.persons, id_column)
-            except scans.AmbiguousColumn as error:
+                return paired(path, cohort.names, cohort.persons, id_column)
+            except AmbiguousColumn as error:
                 return error
 
-        def take(result: "scans.Pairing | scans.AmbiguousColumn") -> None:
+        def take(result: "Pairing | AmbiguousColumn") -> None:
             self.path, self.id_column = path, id_column
-            if isinstance(result, scans.AmbiguousColumn):
+            if isinstance(result, InputError):
                 self.pairing, self.id_columns = None, result.columns
             else:
                 self.pairing, self.id_columns = result, self.id_columns if id_column else ()
@@ -75,11 +78,11 @@ class Groups(Tool):
         own = loaded.cohort.table if listing and listing.columns is not None else None
         if self.pairing is None:
             return own
-        paired = self.pairing.table.drop(columns=self.pairing.id_column)
+        opened = self.pairing.table.drop(columns=self.pairing.id_column)
         return (
-            paired
+            opened
             if own is None
-            else own.drop(columns=paired.columns, errors="ignore").join(paired)
+            else own.drop(columns=opened.columns, errors="ignore").join(opened)
         )
 
     @property
@@ -112,7 +115,7 @@ class Groups(Tool):
     def mismatch(self) -> str:
         if self.pairing is None:
             return ""
-        lines = scans.doubts_on_table(self.pairing, self.pairing.unmatched_subjects)
+        lines = self.pairing.doubts(self.pairing.unmatched_subjects)
         if unused := self.pairing.unmatched_rows:
             lines.append(f"In the table but not loaded: {some_of(unused)}.")
         return " ".join(lines)
@@ -132,7 +135,7 @@ class Groups(Tool):
         self._files = files
         self.choose(self.column) if self.path is None else self.announce()
 
-    def _look_beside(self, cohort: "scans.Cohort") -> None:
+    def _look_beside(self, cohort: "Cohort") -> None:
         def take(path: Path | None) -> None:
             self.offered = path
             self.announce()
@@ -143,7 +146,7 @@ class Groups(Tool):
             )
 
 
-def _table_beside(cohort: "scans.Cohort") -> Path | None:
+def _table_beside(cohort: "Cohort") -> Path | None:
     """The table, in the scans' folder or the two above it, that has rows for most of them."""
     with suppress(ValueError, OSError):
         folder = Path(os.path.commonpath([each.parent for each in cohort.files]))
@@ -161,10 +164,12 @@ def _table_beside(cohort: "scans.Cohort") -> Path | None:
     return None
 
 
-def _rows_for(cohort: "scans.Cohort", path: Path) -> int:
+def _rows_for(cohort: "Cohort", path: Path) -> int:
+    from ..tables.pairing import AmbiguousColumn, paired
+
     try:
-        pairing = scans.paired(path, cohort.names, cohort.persons)
-    except scans.AmbiguousColumn:
+        pairing = paired(path, cohort.names, cohort.persons)
+    except AmbiguousColumn:
         return len(cohort) // 2 + 1
     except InputError:
         return 0

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...errors import InputError
 from ...progress import Steps
+from ...tables import SUFFIXES
 from ..formats.canonical import VoxelSize
 from ..scan import Scan
 from ..volume import Volume
@@ -27,12 +28,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
 COLUMNS = ("scan", "name", "kind", "person", "skipped", "series", "index")
-TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls")
 
 
 def is_table(source: Any) -> bool:
     if isinstance(source, str | os.PathLike):
-        return Path(source).suffix.lower() in TABLE_SUFFIXES
+        return Path(source).suffix.lower() in SUFFIXES
     return "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame)
 
 
@@ -123,8 +123,8 @@ def _lines(source: Any) -> tuple[list[dict[str, Any]], "pd.DataFrame | None"]:
     """Each row's own cells, and the table's other columns."""
     import pandas as pd
 
-    from ..tables.cells import read_cells
-    from ..tables.columns import typed
+    from ...tables.cells import read_cells
+    from ...tables.columns import typed
 
     is_file = not isinstance(source, pd.DataFrame)
     title, folder = (

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pandas as pd
 
-from ...errors import InputError
+from ..errors import InputError
 
 MISSING = r"|n/a|na|nan|null|<na>|#n/a|#.+[!?]"  # the last are a spreadsheet's errors
 NO_VALUE = r"[-–—.?]+"

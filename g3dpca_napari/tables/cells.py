@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ...errors import InputError
+from ..errors import InputError
 
 MAX_BYTES = 20_000_000
 ROW_NAMES = "row names"  # the column that pandas and R leave without a heading

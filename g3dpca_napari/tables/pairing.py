@@ -2,13 +2,14 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
-from ...errors import InputError
+from ..errors import InputError
+from ..wording import counted, some_of
 from .cells import ROW_NAMES, read_cells
 from .columns import typed
 from .identifiers import Reading, in_session, readings
@@ -38,6 +39,18 @@ class Pairing:
     unmatched_subjects: tuple[str, ...]
     unmatched_rows: tuple[str, ...]
     strays: dict[str, list[str]]  # the cells of each column of numbers that held none
+
+    def doubts(self, names: Collection[str]) -> list[str]:
+        """Lines on those of these subjects that have no row, and on stray cells."""
+        missing = [name for name in self.unmatched_subjects if name in names]
+        lines = [f"The table has no row for {some_of(missing)}."] if missing else []
+        for column, cells in self.strays.items():
+            were = "is no number, and counts" if len(cells) == 1 else "are no numbers, and count"
+            shown = some_of(sorted(set(cells)))
+            lines.append(
+                f"Under {column}, {counted(len(cells), 'value')} ({shown}) {were} as missing."
+            )
+        return lines
 
 
 def paired(
