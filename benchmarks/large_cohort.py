@@ -13,13 +13,11 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from scipy.spatial.transform import Rotation
 
 import g3dpca_napari as g3d
 from g3dpca_napari.model.outputs import write_volume
 from g3dpca_napari.parallel import map_in_threads
-from g3dpca_napari.scans.grid import Grid, shift
-from g3dpca_napari.scans.resampling import resample
+from g3dpca_napari.scans import Grid, Transform, resample
 
 RANKS = (50, 50, 50)
 
@@ -45,10 +43,9 @@ def _write_moved(brains: list[Path], folder: Path, number: int) -> None:
     """One of the brains, after a random similarity transform."""
     volume = g3d.read_volume(brains[number % len(brains)])
     grid, rng = Grid.of(volume), np.random.default_rng(number)
-    move = shift(rng.uniform(-6, 6, 3))
-    turn = Rotation.from_rotvec(rng.uniform(-6, 6, 3), degrees=True)
-    move[:3, :3] = rng.uniform(0.97, 1.05) * turn.as_matrix()
-    moved = resample(volume.data, grid, grid, shift(grid.centre) @ move @ shift(-grid.centre))
+    turn = np.radians(rng.uniform(-6, 6, 3))
+    move = Transform.of(rng.uniform(-6, 6, 3), turn, rng.uniform(0.97, 1.05))
+    moved = resample(volume.data, grid, grid, move.about(grid.centre))
     write_volume(folder / f"sub-{number:03}_T1w.nii.gz", moved, volume.affine, oriented=True)
 
 
