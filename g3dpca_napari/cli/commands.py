@@ -98,18 +98,21 @@ def fit(
     rmse: Annotated[
         float | None, typer.Option(help="Choose the smallest core that reaches this error.")
     ] = None,
+    variance: Annotated[
+        float | None, typer.Option(help="Choose the smallest core that keeps this share, as 0.95.")
+    ] = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Prepare and fit on this Dask cluster.")
     ] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Fit a model to scans and save it."""
-    if sum(each is not None for each in (ranks, coefficients, rmse)) > 1:
-        raise InputError("Give only one of --ranks, --coefficients and --rmse.")
+    if sum(each is not None for each in (ranks, coefficients, rmse, variance)) > 1:
+        raise InputError("Give only one of --ranks, --coefficients, --rmse and --variance.")
     _claim(output, overwrite)
     from .work import fit_and_save
 
-    fit_and_save(source, options, output, ranks, coefficients, rmse, scheduler)
+    fit_and_save(source, options, output, ranks, (coefficients, rmse, variance), scheduler)
 
 
 @app.command()

@@ -48,8 +48,7 @@ def fit_and_save(
     options: dict[str, Any],
     output: Path,
     ranks: Ranks | None,
-    coefficients: int | None,
-    rmse: float | None,
+    goals: tuple[int | None, float | None, float | None],
     scheduler: str | None,
 ) -> None:
     with ExitStack() as connections:
@@ -60,8 +59,8 @@ def fit_and_save(
 
             cluster = connections.enter_context(connected(scheduler))
             stack = cluster.stack(cohort := _load(source, options, output, cluster.map))
-        if coefficients is not None or rmse is not None:
-            ranks = with_progress(best_ranks_steps(stack, coefficients, rmse))
+        if any(each is not None for each in goals):
+            ranks = with_progress(best_ranks_steps(stack, *goals))
         ranks = ranks or first_ranks(cohort.shape, cohort.spacing)
         model = with_progress(fit_steps(stack, ranks, cohort)).model
     save_model(model, output)

@@ -63,6 +63,15 @@ class ErrorTable:
     """The training error at every combination of ranks."""
 
     left_out: np.ndarray  # the mean squared error at ranks one more than the index
+    total: float  # the variance about the mean
+
+    def kept(self, ranks: Ranks) -> float:
+        """The share of the variance."""
+        return max(0.0, 1 - self.rmse(ranks) ** 2 / self.total) if self.total else 1.0
+
+    def keeping(self, share: float) -> Ranks:
+        """The smallest core that keeps this share of the variance."""
+        return self.reaching(sqrt((1 - share) * self.total))
 
     def rmse(self, ranks: Ranks) -> float:
         index = np.minimum(ranks, self.left_out.shape) - 1
@@ -98,6 +107,7 @@ def error_table(centred: Centred, bases: Factors) -> Steps[ErrorTable]:
     """Sum what each cut leaves out, rather than subtract what it keeps, to keep small errors."""
     energies = yield from core_energies(centred, bases)
     energies /= len(centred.subjects) * centred.mean.size
+    total = float(energies.sum(dtype=np.float64))
     table = np.zeros_like(energies, np.float32)
     for axis in range(energies.ndim):
         # Entries kept along the earlier axes, cut along this one, and anywhere along the later.
@@ -107,31 +117,49 @@ def error_table(centred: Centred, bases: Factors) -> Steps[ErrorTable]:
         backwards = np.moveaxis(part, axis, 0)[:0:-1]
         np.cumsum(backwards, axis=0, out=backwards)
         np.moveaxis(table, axis, 0)[:-1] += backwards[::-1]
-    return ErrorTable(table)
+    return ErrorTable(table, total)
 
 
 def best_ranks_steps(
-    volumes: Any, coefficients: int | None = None, rmse: float | None = None
+    volumes: Any,
+    coefficients: int | None = None,
+    rmse: float | None = None,
+    variance: float | None = None,
 ) -> Steps[Ranks]:
-    if (coefficients is None) == (rmse is None):
-        raise InputError("Give either coefficients or rmse, and not both.")
-    name, goal, least = (
-        ("rmse", rmse, 0) if coefficients is None else ("coefficients", coefficients, 1)
-    )
+    goals = {"coefficients": coefficients, "rmse": rmse, "variance": variance}
+    given = [(name, goal) for name, goal in goals.items() if goal is not None]
+    if len(given) != 1:
+        raise InputError("Give either coefficients, rmse or variance, and only one of them.")
+    [(name, goal)] = given
+    least = 1 if name == "coefficients" else 0
     if not isinstance(goal, Real) or not least <= goal < np.inf:
         raise InputError(f"{name} must be a number of at least {least}, but got {goal}.")
+    if name == "variance" and not 0 < goal <= 1:
+        raise InputError(f"variance must be a share above 0 and up to 1, such as 0.95, not {goal}.")
     stack = as_stack(volumes)
     centred = yield from subtract_mean(stack)
     start = yield from starting_scatters(centred)
     table = yield from error_table(centred, start.bases)
-    return table.reaching(float(goal)) if coefficients is None else table.within(int(coefficients))
+    if name == "coefficients":
+        return table.within(int(goal))
+    return (table.reaching if name == "rmse" else table.keeping)(float(goal))
 
 
 def best_ranks(
-    volumes: Any, *, coefficients: int | None = None, rmse: float | None = None
+    volumes: Any,
+    *,
+    coefficients: int | None = None,
+    rmse: float | None = None,
+    variance: float | None = None,
 ) -> Ranks:
-    """The ranks with the least error within `coefficients`, or the smallest that reach `rmse`.
+    """Choose the three ranks from the data, by one of three goals.
 
     The error is that of the training set at step 1's bases, which a fit can only lower.
+
+    Args:
+        volumes: A cohort, an (M, x, y, z) array or a list of arrays.
+        coefficients: Give the ranks with the least error within this many.
+        rmse: Give the smallest core that reaches this error.
+        variance: Give the smallest core that keeps this share of the variance, such as 0.95.
     """
-    return finish(best_ranks_steps(volumes, coefficients, rmse))
+    return finish(best_ranks_steps(volumes, coefficients, rmse, variance))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from napari.layers import Image
+from nibabel.affines import from_matvec, voxel_sizes
 
 from ..export.display import display_of
 from ..scans import Scan, Volume
@@ -55,15 +56,20 @@ def scans_in(layers: Iterable[Any]) -> list[Scan]:
     return scans
 
 
+def to_world(layer: Any) -> np.ndarray:
+    """From a layer's last three axes to napari's, both as x, y, z, by all that places the layer."""
+    steps = np.vstack([np.zeros(layer.ndim), np.eye(layer.ndim)[:-4:-1]])
+    origin, *ends = (np.array(layer.data_to_world(step))[:-4:-1] for step in steps)
+    return from_matvec(np.transpose(ends) - origin[:, None], origin)
+
+
 def _affine(layer: Any) -> np.ndarray:
     mm = [(1 * unit).m_as("mm") if (1 * unit).check("[length]") else 1 for unit in layer.units[-3:]]
-    spacing = np.abs(layer.scale[-3:] * mm)[::-1]
-    if AFFINE in layer.metadata:
-        affine = layer.metadata[AFFINE].copy()
-        affine[:3, :3] *= spacing / np.linalg.norm(affine[:3, :3], axis=0)
-        return affine
-    affine = np.diag([*(layer.scale[-3:] * mm)[::-1], 1])
-    affine[:3, 3] = (np.multiply(layer.translate[-3:], mm))[::-1]
+    placed = np.diag([*mm[::-1], 1]) @ to_world(layer)
+    if AFFINE not in layer.metadata:
+        return placed
+    affine = layer.metadata[AFFINE].copy()
+    affine[:3, :3] *= voxel_sizes(placed) / voxel_sizes(affine)
     return affine
 
 

@@ -28,7 +28,9 @@ class SlicePlot(Plot):
         self._caption.setParentItem(self.getViewBox())
         self.addItem(self.marker, ignoreBounds=True)
 
-    def draw(self, errors: np.ndarray | None, index: int) -> None:
+    def draw(self, errors: np.ndarray | None, index: int, backwards: bool) -> None:
+        """With `backwards`, it runs from the last slice, as napari's slider then does."""
+        self.getViewBox().invertX(backwards)
         self.marker.setVisible(errors is not None)
         self._caption.setText("" if errors is None else "error by slice", color=self.ink)
         self.errors.setData([] if errors is None else errors)
@@ -47,7 +49,8 @@ class SlicePlot(Plot):
 
     def keyPressEvent(self, event: Any) -> None:
         if event.key() in STEPS:
-            self.marker.setValue(self.marker.value() + STEPS[event.key()])
+            way = -1 if self.getViewBox().xInverted() else 1
+            self.marker.setValue(self.marker.value() + way * STEPS[event.key()])
             self._go_to(round(self.marker.value()))
         else:
             event.ignore()

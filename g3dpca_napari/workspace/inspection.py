@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..core.preview import slice_of
-from ..scans import AVERAGE
+from ..scans import AVERAGE, Volume
 from .scene import View, Voxel
 from .tool import Tool
 
@@ -99,6 +99,17 @@ class Inspection(Tool):
             self.workspace.reload(region=[path])
         else:
             self.use_region(path)
+
+    def use_painting(self, masks: dict[int, np.ndarray]) -> None:
+        """Masks on the cohort's grid, by subject. Each is tied to its own scan."""
+        if (cohort := self.workspace.state.cohort) is None:
+            return
+        if not masks:
+            self.workspace.update(error="Nothing is painted. Add a Labels layer, and paint on it.")
+            return
+        names, grid = cohort.names, cohort.preparation.grid
+        own = {n: cohort.placements[n].transform.moved(grid).affine for n in masks}
+        self.workspace.reload(region={names[n]: Volume(masks[n], own[n], names[n]) for n in masks})
 
     def use_region(self, region: Any) -> None:
         """A region lies on one template, so that is named with it."""

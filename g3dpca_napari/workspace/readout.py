@@ -67,6 +67,11 @@ def core_size(state: State) -> str:
     return f"{counted(count, 'coefficient')} a scan ({share(count, prod(state.shape))})"
 
 
+def variance_kept(state: State) -> str:
+    table = state.fitted.table if state.fitted else None
+    return f"Variance kept: {share(table.kept(state.ranks), 1) if table else '–'}"
+
+
 def cohort_summary(state: State) -> str:
     if state.loaded is None:
         return "Choose a folder of scans, or try the sample."

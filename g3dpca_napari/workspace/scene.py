@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from ..core.preview import slice_of
-from ..export.display import Display, display_of
+from ..export.display import Display, display_of, residual_limits
 from ..model.model import Model
 from .sources import Loaded
 
@@ -59,6 +59,7 @@ class Space:
     oriented: bool
     names: Sequence[str]
     display: Display
+    affine: np.ndarray
 
     @property
     def geometry(self) -> tuple[object, ...]:
@@ -67,17 +68,37 @@ class Space:
     def of_one(self, name: str) -> "Space":
         return replace(self, names=[name])
 
+    def of_picture(self, pixels: np.ndarray) -> "Space":
+        whole = replace(self.display, filled=(1, 1, 1))
+        return Space((*pixels.shape[1::-1], 1), (1, 1, 1), False, [""], whole, np.eye(4))
+
+    def under(self, model: Model | None) -> "Space":
+        """The residual's scale is the model's, so that it means the same on any scans."""
+        if model is None:
+            return self
+        return replace(self, display=replace(self.display, difference=residual_limits(model)))
+
     @classmethod
     def of_model(cls, model: Model) -> "Space":
         grid = model.preparation
-        spacing = np.linalg.norm(grid.affine[:3, :3], axis=0) if grid else np.ones(3)
+        affine = grid.affine if grid else np.eye(4)
+        spacing = np.linalg.norm(affine[:3, :3], axis=0)
         oriented = bool(grid and grid.oriented)
-        return cls(model.shape, tuple(spacing), oriented, ["mean"], display_of([model.mean]))
+        return cls(
+            model.shape, tuple(spacing), oriented, ["mean"], display_of([model.mean]), affine
+        )
 
     @classmethod
     def of(cls, loaded: Loaded) -> "Space":
         cohort = loaded.cohort
-        return cls(cohort.shape, cohort.spacing, cohort.oriented, cohort.names, loaded.display)
+        return cls(
+            cohort.shape,
+            cohort.spacing,
+            cohort.oriented,
+            cohort.names,
+            loaded.display,
+            cohort.affine,
+        )
 
 
 @dataclass(frozen=True, eq=False)

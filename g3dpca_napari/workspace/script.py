@@ -79,4 +79,6 @@ def _options(options: LoadOptions, any_bad: bool, for_model: bool) -> list[str]:
 def _literal(value: Any) -> str:
     if isinstance(value, os.PathLike | list):
         return _source(value)
+    if isinstance(value, dict) and not all(isinstance(each, tuple) for each in value.values()):
+        return "masks"  # painted ones have no path: the user supplies them by name
     return "mask" if hasattr(value, "ndim") or hasattr(value, "affine") else repr(value)

@@ -65,6 +65,7 @@ class State:
     subject: int = 0
     axis: int = 2  # the one that slices are taken across
     point: tuple[int, ...] = (0, 0, 0)  # the current slice along each axis
+    crosshair: bool = False  # whether `point` is marked
     baseline: str | None = None
     scene: Scene | None = None  # shown in place of the comparison
     covered: bool = False  # the user's own layers have the canvas

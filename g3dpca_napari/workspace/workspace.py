@@ -34,7 +34,7 @@ from .sources import (
 from .state import Fitted, State
 
 Tool = TypeVar("Tool")
-LOAD, FIT = "load", "fit"
+LOAD, FIT, OPEN = "load", "fit", "open"
 COMPARED = frozenset({"fitted", "staged", "ranks", "baseline", "gram"})
 _BACK_TO_COMPARISON: dict[str, Any] = {"scene": None, "staged": None, "covered": False}
 
@@ -86,7 +86,7 @@ class Workspace:
     @property
     def space(self) -> Space | None:
         if self.state.loaded:
-            return Space.of(self.state.loaded)
+            return Space.of(self.state.loaded).under(self.state.model)
         return Space.of_model(self.state.model) if self.state.model else None
 
     @property
@@ -109,6 +109,10 @@ class Workspace:
         if self.state.shape:
             self.show(ranks=checked_ranks(ranks, self.state.shape))
 
+    def keep_variance(self, share: float) -> None:
+        if self.state.fitted and (table := self.state.fitted.table):
+            self.set_ranks(table.keeping(share))
+
     def go_to_slice(self, index: int) -> None:
         if shape := self.state.shape:
             point, axis = list(self.state.point), self.state.axis
@@ -119,26 +123,29 @@ class Workspace:
 
     @property
     def can_fit(self) -> bool:
-        return self.state.loaded is not None and not self.jobs.busy(LOAD, FIT)
+        """An opened model is only ever replaced by closing it."""
+        state = self.state
+        return bool(state.loaded) and not state.opened and not self.jobs.busy(LOAD, FIT, OPEN)
 
     def load(self, source: Any, *, then_fit: bool = False, **options: Any) -> None:
         """Load new scans. What is loaded now stays until they are ready."""
         usual = source.options if isinstance(source, Sample) else LoadOptions()
-        request = Request(source, replace(usual, **options), like=self.state.opened)
+        request = Request(source, replace(usual, **options), like=self._wanted_model)
         self._load(request, (then_fit or isinstance(source, Sample)) and not request.like)
 
     def reload(self, **options: Any) -> None:
         """Load the same source with other options, and refit if there was a fit."""
         if request := self.state.request:
             options_now = replace(request.options, **options)
-            self._load(replace(request, options=options_now, like=self.state.opened), self._refits)
+            like = self._wanted_model
+            self._load(replace(request, options=options_now, like=like), self._refits and not like)
 
     def load_corrected(self, request: Request, table: Any) -> None:
         """Load what `request` found, as this table of scans now has it."""
         kinds = set(table["kind"][table["skipped"] == ""])
         kind = request.options.kind if request.options.kind in kinds else None
         options = replace(request.options, kind=kind)
-        self._load(Request(table, options, like=self.state.opened), self._refits)
+        self._load(Request(table, options, like=self._wanted_model), self._refits)
 
     def choose_kind(self, kind: str) -> None:
         """Another kind has other scans, so choices that name scans are forgotten."""
@@ -159,6 +166,12 @@ class Workspace:
             self.reload(exclude=set(loaded.request.options.exclude) - {name})
         else:
             self._take(self._refits, with_tick(loaded, name, included))
+
+    @property
+    def _wanted_model(self) -> Opened | None:
+        """The opened model, or the one for which scans are still being prepared."""
+        request = self.state.request
+        return request.like if request and self.jobs.busy(LOAD) else self.state.opened
 
     @property
     def _refits(self) -> bool:
@@ -200,7 +213,7 @@ class Workspace:
 
     def fit(self, held_out: frozenset[str] | None = None) -> None:
         state = self.state
-        if state.loaded and not self.jobs.busy(LOAD):
+        if state.loaded and not state.opened and not self.jobs.busy(LOAD):
             self._start_fit(state if held_out is None else replace(state, held_out=held_out))
             self.update(error="", notice="")
 
@@ -237,11 +250,12 @@ class Workspace:
                 raise InputError(f"This model has {len(model.shape)} axes; the viewer shows 3.")
             return model
 
-        self.jobs.start("open", in_one_step(read, "Opening the model"), deliver, "Opening")
+        self.jobs.start(OPEN, in_one_step(read, "Opening the model"), deliver, "Opening")
 
     def close_model(self) -> None:
         """Forget an opened model, and prepare the scans for their own sake again."""
         if self.state.opened:
+            self.jobs.drop(LOAD)
             self.show(model=None, opened=None, fitted=None)
             self.reload()
 

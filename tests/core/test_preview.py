@@ -91,3 +91,14 @@ def test_modes_are_the_pca_of_the_training_cores():
         score * variation.mode_core(mode) for mode, score in enumerate(variation.scores[2])
     )
     np.testing.assert_allclose(walked, FIT.model.transform(VOLUMES[2]), atol=1e-2)
+
+
+@pytest.mark.parametrize("share", [0.5, 0.9, 0.99, 1])
+def test_best_ranks_keep_the_share_of_the_variance_that_was_asked_for(share):
+    volumes = textured()
+    ranks = g3d.best_ranks(volumes, variance=share)
+    total = np.var(volumes, axis=0, dtype=float).mean()
+    assert 1 - g3d.fit(volumes, ranks).rmse ** 2 / total >= share - 1e-6
+    assert ranks == g3d.best_ranks(volumes, rmse=np.sqrt((1 - share) * total))
+    with pytest.raises(g3d.InputError, match=r"such as 0\.95, not 95"):
+        g3d.best_ranks(volumes, variance=95)

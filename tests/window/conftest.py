@@ -6,6 +6,7 @@ import pytest
 from driving import assert_standing_is_true, assert_true_of
 from qtpy.QtCore import QEvent, Qt
 from qtpy.QtWidgets import QApplication, QPushButton
+from window.painted import save_marked
 
 from g3dpca_napari.gui.attachment import attached_to
 from g3dpca_napari.gui.canvas.view_array import ViewArray
@@ -120,6 +121,11 @@ def window(open_window):
 @pytest.fixture
 def fitted(window, scans):
     return window.fitted_on(scans)
+
+
+@pytest.fixture(scope="session")
+def marked(tmp_path_factory):
+    return save_marked(tmp_path_factory.mktemp("marked"))
 
 
 @pytest.fixture

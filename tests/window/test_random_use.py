@@ -15,7 +15,9 @@ from hypothesis.stateful import (
 )
 from napari.layers._layer_actions import _duplicate_layer
 from qtpy.QtWidgets import QApplication
+from window.painted import assert_marks_lie_as_the_letters_say
 
+import g3dpca_napari as g3d
 from g3dpca_napari.workspace.explore import Explore
 from g3dpca_napari.workspace.inspection import Inspection
 from g3dpca_napari.workspace.lesson import Lesson
@@ -23,6 +25,7 @@ from g3dpca_napari.workspace.parts import Parts
 
 STEPS_AN_EXAMPLE = 50
 MOST_LAYERS = 6
+AS_STORED = {"align": "none", "normalize": "none"}
 number = st.integers(0, 999)
 any_layer = precondition(lambda self: len(self.viewer.layers))
 room = precondition(lambda self: 0 < len(self.viewer.layers) < MOST_LAYERS)
@@ -31,8 +34,10 @@ room = precondition(lambda self: 0 < len(self.viewer.layers) < MOST_LAYERS)
 class Use(RuleBasedStateMachine):
     def __init__(self, open_window, scans, model_file):
         super().__init__()
-        self.window, self.scans, self.model_file = open_window().fitted_on(scans), scans, model_file
+        self.window, self.scans, self.model_file = open_window(), scans, model_file
         self.viewer, self.workspace = self.window.viewer, self.window.workspace
+        self.workspace.load(scans, then_fit=True, **AS_STORED)
+        self.window.settle()
 
     def teardown(self):
         self.window.close()
@@ -40,14 +45,14 @@ class Use(RuleBasedStateMachine):
     def pick(self, which):
         return self.viewer.layers[which % len(self.viewer.layers)]
 
-    @rule(action=st.integers(0, 11), wait=st.booleans())
+    @rule(action=st.integers(0, 13), wait=st.booleans())
     def act(self, action, wait):
         workspace = self.workspace
         [
             workspace.fit,
             workspace.toggle_hold_out,
             workspace.jobs.cancel,
-            lambda: workspace.load(self.scans, then_fit=True),
+            lambda: workspace.load(self.scans, then_fit=True, **AS_STORED),
             lambda: workspace.reload(spacing=11),
             lambda: workspace.tick(workspace.state.cohort.names[-1], False),
             lambda: workspace.open_model(self.model_file),
@@ -56,6 +61,8 @@ class Use(RuleBasedStateMachine):
             workspace.tool(Explore).find_modes,
             workspace.tool(Parts).show_unfoldings,
             lambda: workspace.tool(Inspection).show_scan(workspace.state.cohort.names[0]),
+            workspace.show,
+            workspace.close_model,
         ][action]()
         if wait:
             self.window.settle()
@@ -111,6 +118,16 @@ class Use(RuleBasedStateMachine):
     def add_a_layer(self, axes):
         self.viewer.add_image(np.ones((9,) * axes), scale=(40,) * axes, units=("mm",) * axes)
 
+    @room
+    @rule()
+    def open_a_scan(self):
+        self.viewer.open(self.scans / "sub-1.nii", plugin="g3dpca-napari")
+
+    @room
+    @rule()
+    def add_labels(self):
+        self.viewer.add_labels(np.zeros((20, 28, 24), "u1"), scale=(8, 6, 6), units=("mm",) * 3)
+
     @rule()
     def reopen_the_dock(self):
         self.window.close_dock()
@@ -126,8 +143,21 @@ class Use(RuleBasedStateMachine):
         elif all(map(window.layer, ("Original", "Reconstruction", "Residual"))):
             window.assert_rmse_is_that_of_the_pixels()
 
+    @invariant()
+    def every_panel_has_its_mark_on_the_side_that_the_letters_say(self):
+        state, viewer = self.workspace.state, self.viewer
+        shown = [layer for layer in viewer.layers if layer.visible]
+        ours = [self.window.layer(name) for name in ("Original", "Reconstruction", "Residual")]
+        is_comparison = shown and all(layer in ours for layer in shown) and not state.pending
+        if is_comparison and viewer.dims.ndisplay == 2 and shown != ours[2:] and not state.covered:
+            self.window.qtbot.wait(150)  # for the zoom to follow the layout
+            if self.workspace.state is state:
+                assert_marks_lie_as_the_letters_say(viewer)
 
-def test_the_window_survives_and_stays_true(open_window, scans, model_file):
+
+def test_the_window_survives_and_stays_true(open_window, marked, tmp_path):
+    scans, model_file = marked, tmp_path / "marked.g3dpca"
+    g3d.fit(g3d.load_cohort(scans, **AS_STORED), (5, 5, 5)).save(model_file)
     examples = int(os.environ.get("G3DPCA_STEPS", 150)) // STEPS_AN_EXAMPLE
     # Threads make a run unrepeatable, so there is nothing to shrink.
     limits = settings(

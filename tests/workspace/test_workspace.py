@@ -229,3 +229,16 @@ def test_scans_that_are_left_out_are_named_and_a_tick_keeps_one(scans, tmp_path)
     workspace.settle().update(subject=1)
     workspace.toggle_hold_out()
     assert workspace.settle().state.fitted.training.subjects == (0, 2, 3, 4, 5)
+
+
+def test_an_opened_model_is_never_lost_unasked(workspace, scans, model_file):
+    workspace.open_model(model_file)
+    workspace.advance()  # it is read, and the loaded scans are being prepared for it
+    workspace.load(sorted(scans.iterdir())[:4], then_fit=True)
+    opened = workspace.settle().state.opened
+    assert opened.path == model_file and len(workspace.state.cohort) == 4
+    workspace.toggle_hold_out()
+    workspace.fit()
+    assert workspace.settle().state.model is opened.model and not workspace.can_fit
+    workspace.close_model()
+    assert workspace.settle().can_fit

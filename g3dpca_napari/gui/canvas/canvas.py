@@ -2,21 +2,23 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
+from napari.layers import Image
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QLabel, QOpenGLWidget, QWidget
 
 from ...workspace.jobs import in_one_step
 from ...workspace.scene import Scene, Space
-from ...workspace.veil import filled_in
 from ...workspace.workspace import COMPARED, Workspace
+from ..layers import AFFINE
 from .framing import Framing
 from .layer_set import LayerSet
-from .navigation import indices_at, read_sliders, set_sliders
-from .stage import AS_A_MATRIX, LETTERS, RADIOLOGICAL, Stage
-from .veil import Veil
+from .marks import Marks
+from .navigation import read_sliders, set_sliders
+from .orientation import side_letters
+from .pointer import Pointer, Shown
+from .stage import Stage
 from .view_array import ViewArray
 
 DRAWN = COMPARED | {"loaded", "model", "pending", "scene", "covered"}
@@ -31,7 +33,8 @@ class Canvas:
         self._stage, self._layers = Stage(viewer), LayerSet(viewer.layers)
         self._framing = Framing(viewer)
         self.widget = window.findChild(QOpenGLWidget)
-        self._veil = Veil(viewer, self.widget, lambda: list(self._layers))
+        self.marks = Marks(viewer, self.widget, lambda: list(self._layers))
+        self._pointer = Pointer(viewer, workspace, self.marks, self._slices)
         self._scene = Scene(())
         self._space: Space | None = None
         self._ours = False  # whether the viewer's events are the echo of our own changes
@@ -42,21 +45,19 @@ class Canvas:
         viewer.canvas.events.size.connect(lambda: self._laid_out.start())
         viewer.layers.events.inserted.connect(self._inserted)
         viewer.layers.events.removed.connect(self._removed)
+        viewer.layers.events.connect(self._layer_changed)
         viewer.dims.events.point.connect(self._user_moved)
         viewer.dims.events.order.connect(self._user_moved)
-        viewer.dims.events.ndisplay.connect(self._mark_sides)
-        viewer.dims.events.ndisplay.connect(self._veil_what_is_filled_in)
-        viewer.scene.camera.events.orientation.connect(self._mark_sides)
-        viewer.mouse_drag_callbacks.append(self._dragged)
+        for event in (
+            viewer.dims.events.ndisplay,
+            viewer.dims.events.order,
+            viewer.scene.camera.events.orientation,
+        ):
+            event.connect(self._mark)
         workspace.jobs.start("warm up", in_one_step(_warm_up), lambda _: None)
 
     def users_layers(self) -> list[Any]:
         return [layer for layer in self._viewer.layers if layer not in self._layers]
-
-    def _fit_to_view(self) -> None:
-        shown = [layer for layer in self._layers if layer.visible]
-        if shown and self._stage.taken:
-            self._framing.frame(shown, self._sliced)
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
@@ -71,16 +72,32 @@ class Canvas:
         """The space of the views, if any of our layers shows one."""
         return self._space if self._layers and self._scene.views else None
 
+    @property
+    def _showing(self) -> bool:
+        return self._stage.taken or any(layer.visible for layer in self._layers)
+
+    def _slices(self) -> Shown | None:
+        space, dims = self._sliced, self._viewer.dims
+        if space is None or not self._showing or dims.ndisplay != 2:
+            return None
+        is_current = space.shape == self._workspace.state.shape
+        across = dims.ndim - 1 - dims.order[-3] if dims.ndim > 2 else None
+        is_upright = across == self._workspace.state.axis and dims.order[-2] < dims.order[-1]
+        return (self._scene, space) if is_current and is_upright else None
+
     # From the workspace to the viewer
 
     def _heard(self, topics: frozenset[str]) -> None:
+        moved = bool(topics & (MOVED | DRAWN - {"ranks"}))
         with self._changing():
             if topics & DRAWN and not self._workspace.state.covered:
                 self._draw()
-            if topics & (MOVED | DRAWN - {"ranks"}):
+            if moved:
                 self._move()
-        if topics & (MOVED | DRAWN - {"ranks"}):
-            self._veil_what_is_filled_in()
+        if moved or "crosshair" in topics:
+            self._mark()
+        elif "ranks" in topics:
+            self._pointer.mark(moved=False)
         if topics & {"loaded", "pending", "scene", "wide", "covered"}:
             self._laid_out.start()
 
@@ -105,6 +122,8 @@ class Canvas:
         scene, space, viewer = self._workspace.scene, self._workspace.space, self._viewer
         if space and scene.subject is not None:
             space = space.of_one(scene.subject)
+        if space and scene.picture is not None:
+            space = space.of_picture(scene.picture)
         self._scene, self._space = scene, space
         if space and self._stage.taken and scene.views and self._layers.holds(scene.views, space):
             self._layers.repaint(scene.views, space)
@@ -112,52 +131,51 @@ class Canvas:
             self._stage.take(self.users_layers())
             self._layers.show_picture(scene.picture)
             viewer.dims.ndisplay = 2
-            flat = replace(space, shape=(*scene.picture.shape[1::-1], 1), spacing=(1, 1, 1))
-            set_sliders(viewer.dims, flat.of_one(""), 0, (0, 0, 0), 2)
-            self._frame(AS_A_MATRIX)
+            set_sliders(viewer.dims, space, 0, (0, 0, 0), 2)
+            self._fit_to_view()
         elif space and scene.views:
             self._stage.take(self.users_layers())
             self._layers.arrange(scene.views, space)
             self._move()
-            self._frame(RADIOLOGICAL if space.oriented else AS_A_MATRIX)
+            self._fit_to_view()
         else:
             self._layers.arrange((), None)
             self._stage.give_back()
         if self._stage.taken and viewer.scene.camera.mouse_pan != (scene.drag is None):
             viewer.scene.camera.mouse_pan = scene.drag is None
 
-    def _frame(self, orientation: tuple[str, str]) -> None:
-        self._viewer.scene.camera.orientation2d = orientation
-        self._mark_sides()
-        self._fit_to_view()
+    def _fit_to_view(self) -> None:
+        if self._space and self._layers and self._showing:
+            self._framing.frame(self._space)
 
     def _move(self) -> None:
         state, space = self._workspace.state, self._sliced
-        if space and self._stage.taken:
+        if space and self._showing and space.shape == state.shape:
             subject = state.subject if self._scene.subject is None else 0
             if set_sliders(self._viewer.dims, space, subject, state.point, state.axis):
-                self._mark_sides()
                 self._fit_to_view()
 
-    def _mark_sides(self) -> None:
-        space, flat = self._sliced, self._viewer.dims.ndisplay == 2
-        if self._stage.taken:
-            marked = space and space.oriented and flat
-            self._stage.mark_sides(LETTERS[self._workspace.state.axis] if marked else "")
+    def _mark(self) -> None:
+        """The letters are there only if every image on the canvas knows its sides."""
+        if self._ours:
+            return
+        space = self._sliced
 
-    def _veil_what_is_filled_in(self) -> None:
-        state, space = self._workspace.state, self._sliced
-        if space and self._stage.taken and self._viewer.dims.ndisplay == 2:
-            spacing = tuple(mm for axis, mm in enumerate(space.spacing) if axis != state.axis)
-            self._veil.cover(filled_in(state, self._scene), spacing)
-        else:
-            self._veil.cover(None)
+        def knows_sides(layer: Any) -> bool:
+            if isinstance(layer.data, ViewArray):
+                return bool(layer.scale[-1] < 0 and (space or layer not in self._layers))
+            return AFFINE in layer.metadata
+
+        images = [each for each in self._viewer.layers if each.visible and isinstance(each, Image)]
+        known = images and all(map(knows_sides, images))
+        self._stage.mark_sides(side_letters(self._viewer) if known else "")
+        self._pointer.mark()
 
     # From the viewer to the workspace
 
     def _user_moved(self) -> None:
         dims, state, space = self._viewer.dims, self._workspace.state, self._sliced
-        if self._ours or space is None or dims.ndim < 4:
+        if self._ours or space is None or dims.ndim < 4 or not self._showing:
             return
         subject, point, axis = read_sliders(dims, space)
         self._workspace.update(
@@ -166,15 +184,23 @@ class Canvas:
             axis=state.axis if axis is None else axis,
         )
         if axis is None or dims.order[-2] > dims.order[-1]:
-            self._heard(MOVED)  # a transposed plane would make the side letters untrue
-        if axis != state.axis:
-            self._mark_sides()
+            self._heard(MOVED)  # the marks and the plot are for upright planes
+
+    def _layer_changed(self, event: Any) -> None:
+        if event.type == "visible":
+            self._mark()
 
     def _inserted(self, event: Any) -> None:
-        """Step aside for a layer that the user opens, unless it is a duplicate of ours."""
-        passing = isinstance(event.value.data, ViewArray) or PLACEHOLDER in event.value.metadata
-        if not self._ours and not passing and self._stage.taken:
+        """Make way for a layer that the user adds, unless it is a duplicate of ours."""
+        layer = event.value
+        if self._ours or isinstance(layer.data, ViewArray) or PLACEHOLDER in layer.metadata:
+            return
+        if isinstance(layer, Image) and self._showing:
             self._step_aside()
+            self._framing.frame_layer(layer)
+        elif self._stage.taken:
+            self._step_aside(under=self._sliced is not None)
+        self._mark()
 
     def _removed(self, event: Any) -> None:
         if self._ours:
@@ -182,24 +208,15 @@ class Canvas:
         self._layers.forget(event.value)
         if self._stage.taken and not self._layers:
             self._step_aside()
-        else:
-            self._heard(MOVED)
+        self._heard(MOVED)
 
-    def _step_aside(self) -> None:
+    def _step_aside(self, under: bool = False) -> None:
+        """With `under`, the first panel stays, for the user to draw on."""
         with self._changing():
-            self._layers.hide()
-            self._stage.give_back()
+            self._layers.hide(keep_first=under)
+            self._stage.give_back(lambda layer: under and isinstance(layer, Image))
         self._workspace.update(covered=True, wide=False)
-
-    def _dragged(self, _: Any, event: Any) -> Iterator[None]:
-        drag, space = self._scene.drag, self._sliced
-        if drag is None or space is None or not self._stage.taken:
-            return
-        start = tuple(indices_at(event.position, space)[:0:-1])
-        yield
-        while event.type == "mouse_move":
-            drag(start, tuple(indices_at(event.position, space)[:0:-1]))
-            yield
+        self._fit_to_view()
 
 
 def _warm_up() -> None:

@@ -10,6 +10,8 @@ MARGIN = 0.06
 
 
 class Framing:
+    """napari's own `fit_to_view` fails where a hidden layer has more axes than ours."""
+
     def __init__(self, viewer: Any) -> None:
         self._viewer = viewer
         self._framed: tuple[float, ...] = (np.nan,)
@@ -23,18 +25,28 @@ class Framing:
     def untouched(self) -> bool:
         return bool(np.allclose(self._view, self._framed, rtol=1e-3))
 
-    def frame(self, layers: list[Any], space: Space | None) -> None:
-        """Fill the panels with these layers, or with the anatomy if they show `space`."""
-        self._viewer.fit_to_view(layers=layers, margin=MARGIN)
-        if space and self._viewer.dims.ndisplay == 2:
-            self._viewer.scene.camera.zoom *= self._past_margins(space)
-        self._framed = self._view
-
-    def _past_margins(self, space: Space) -> float:
+    def frame(self, space: Space) -> None:
+        """Fill each panel with the anatomy."""
         viewer = self._viewer
         axes = [viewer.dims.ndim - 1 - each for each in viewer.dims.displayed]
         if max(axes) > 2:  # napari has turned to one of the user's own axes, or to the subjects
-            return 1
-        millimetres = np.multiply(space.shape, space.spacing)[axes]
-        room = viewer.canvas.viewbox_size(viewer.layers) / millimetres
-        return float(min(room / np.take(space.display.filled, axes)) / min(room))
+            return
+        millimetres = np.multiply(space.shape, space.spacing)
+        shown = (millimetres * space.display.filled)[axes] if len(axes) == 2 else max(millimetres)
+        self._look_at((millimetres - space.spacing)[axes] / 2, shown)
+
+    def frame_layer(self, layer: Any) -> None:
+        """Go to the middle of a user's image, which may lie far from our hidden layers."""
+        dims, (first, last) = self._viewer.dims, layer.extent.world
+        middle = (first + last) / 2
+        dims.point = (*dims.point[: -layer.ndim], *middle)
+        axes = np.subtract(dims.displayed, dims.ndim - layer.ndim)
+        if axes.min() >= 0:
+            size = last - first + layer.extent.step
+            self._look_at(middle[axes], size[axes] if len(axes) == 2 else size.max())
+
+    def _look_at(self, middle: Any, size: Any) -> None:
+        viewer, camera = self._viewer, self._viewer.scene.camera
+        camera.center = (0.0, *middle)[-3:]
+        camera.zoom = (1 - MARGIN) * min(viewer.canvas.viewbox_size(viewer.layers) / size)
+        self._framed = self._view

@@ -9,15 +9,12 @@ from napari.utils import Colormap
 
 from ...export.palette import DIFFERENCE
 from ...workspace.scene import Space, View
+from .orientation import placement_of
 from .view_array import ViewArray
 
 DIFFERENCE_MAP = Colormap(list(DIFFERENCE), name="g3dpca difference")
 PICTURE = "Figure"
 UNITS = ("pixel", "mm", "mm", "mm")
-
-
-def scale_of(space: Space) -> tuple[float, ...]:
-    return (1, *space.spacing[::-1])
 
 
 class LayerSet:
@@ -67,14 +64,22 @@ class LayerSet:
                     self._add(
                         layer := _new_layer(view, space), max(before, default=len(self._list))
                     )
+                    layer.events.contrast_limits.connect(self._share_contrast)
+                    if scans := [
+                        each for each in self._by_view.values() if _is_scan(each.data.view)
+                    ]:
+                        layer.contrast_limits = (
+                            scans[0] if _is_scan(view) else layer
+                        ).contrast_limits
                 self._by_view[view.name] = layer
             for layer in filter(None, [*spare, self._picture]):
                 self._list.remove(layer)
             self._picture, self._space = None, space
             self._put_in_order()
-            for layer in self:
-                if not layer.visible:
-                    layer.visible = True
+        # Not in the batch: there, napari gives a layer that reappears a panel with no camera.
+        for layer in self:
+            if not layer.visible:
+                layer.visible = True
         if views:
             self._select(self._by_view[views[0].name])
 
@@ -83,17 +88,18 @@ class LayerSet:
         pixels = pixels[None, None]
         with self._list.batched_update():
             if self._picture:
-                self._picture.data, self._picture.visible = pixels, True
+                self._picture.data = pixels
             else:
                 options = {"rgb": True, "interpolation2d": "linear", "units": UNITS}
                 self._picture = _titled(Image(pixels, name=PICTURE, **options))
                 self._add(self._picture, len(self._list))
             for layer in self._by_view.values():
                 layer.visible = False
+        self._picture.visible = True
 
-    def hide(self) -> None:
+    def hide(self, keep_first: bool = False) -> None:
         with self._list.batched_update():
-            for layer in self:
+            for layer in list(self)[keep_first:]:
                 layer.visible = False
 
     def _reuse(self, layer: Any, view: View, space: Space, thumbnail: bool = True) -> None:
@@ -101,14 +107,23 @@ class LayerSet:
         old = layer.data.view
         if space.geometry != self._space.geometry:
             layer.data = ViewArray(view, len(space.names), space.shape)
-            layer.scale = scale_of(space)
+            for name, value in placement_of(space).items():
+                setattr(layer, name, value)
         elif view != old:
             layer.data.view = view
             layer.refresh(thumbnail=thumbnail, extent=False, highlight=False)
         if layer.name == old.title != view.title:
             layer.name = view.title
         if _limits(view, space) != _limits(old, self._space):
-            layer.contrast_limits_range = layer.contrast_limits = _limits(view, space)
+            _set_contrast(layer, view, space)
+
+    def _share_contrast(self, event: Any) -> None:
+        """Scans side by side compare only under one window of grey levels."""
+        alike = [each for each in self._by_view.values() if _is_scan(each.data.view)]
+        if any(each is event.source for each in alike):
+            for layer in alike:
+                if layer.contrast_limits != event.source.contrast_limits:
+                    layer.contrast_limits = event.source.contrast_limits
 
     def _add(self, layer: Any, place: int) -> None:
         self._list.selection.clear()  # two layers selected even for an instant make napari slow
@@ -131,11 +146,24 @@ def _limits(view: View, space: Space) -> tuple[float, float]:
     return view.limits or (space.display.difference if view.difference else space.display.scan)
 
 
+def _is_scan(view: View) -> bool:
+    return not (view.difference or view.limits)
+
+
+def _set_contrast(layer: Any, view: View, space: Space) -> None:
+    """The slider reaches as far as the data do, beyond the default limits."""
+    limits, (least, greatest) = _limits(view, space), space.display.extremes
+    reach = (least - greatest, greatest - least) if view.difference else (least, greatest)
+    reach = limits if view.limits else reach
+    layer.contrast_limits_range = min(limits[0], reach[0]), max(limits[1], reach[1])
+    layer.contrast_limits = limits
+
+
 def _new_layer(view: View, space: Space) -> Any:
     layer = Image(
         ViewArray(view, len(space.names), space.shape),
         name=view.title,
-        scale=scale_of(space),
+        **placement_of(space),
         units=UNITS,
         contrast_limits=_limits(view, space),
         colormap=DIFFERENCE_MAP if view.difference else "gray",
@@ -143,7 +171,9 @@ def _new_layer(view: View, space: Space) -> Any:
         multiscale=False,
         projection_mode="none",
     )
+    _set_contrast(layer, view, space)
     if view.difference:
+        layer.rendering = "additive"  # a maximum along each ray would hide what is negative
         layer.colorbar.update(
             {"visible": True, "size": (10, 80), "font_size": 8, "position": "bottom_right"}
         )

@@ -5,20 +5,21 @@ from typing import Any
 import numpy as np
 
 from ...workspace.scene import Space
-from .layer_set import scale_of
+from .orientation import indices_at, to_world
 
 ORDERS = {2: (0, 1, 2, 3), 1: (0, 2, 1, 3), 0: (0, 3, 1, 2)}  # by the axis across the slice
 
 
 def set_sliders(dims: Any, space: Space, subject: int, point: tuple[int, ...], axis: int) -> bool:
     """Over our extent, and not that of the user's hidden layers. True if the plane turned."""
-    lengths, scale, extra = (len(space.names), *space.shape[::-1]), scale_of(space), dims.ndim - 4
-    ranges = tuple((0, (n - 1) * mm, mm) for n, mm in zip(lengths, scale, strict=True))
+    lengths, steps = (len(space.names), *space.shape[::-1]), (1, *space.spacing[::-1])
+    ranges = tuple((0, (n - 1) * mm, mm) for n, mm in zip(lengths, steps, strict=True))
+    extra = dims.ndim - 4
     order = (*range(extra), *(extra + each for each in ORDERS[axis]))
     turned = dims.order != order
     wanted = {
         "range": (*dims.range[:extra], *ranges),
-        "point": (*dims.point[:extra], *np.multiply((subject, *point[::-1]), scale).tolist()),
+        "point": (*dims.point[:extra], *to_world(space, subject, point).tolist()),
         "order": order,
         "rollable": (False,) * (extra + 1) + (True,) * 3,
         "axis_labels": (*dims.axis_labels[:extra], space.names[subject], *["slice"] * 3),
@@ -31,12 +32,13 @@ def set_sliders(dims: Any, space: Space, subject: int, point: tuple[int, ...], a
 
 def read_sliders(dims: Any, space: Space) -> tuple[int, tuple[int, ...], int | None]:
     """The subject, the voxel, and the axis across the slice if that is one of the volume's."""
-    last = np.subtract((len(space.names), *space.shape[::-1]), 1)
-    subject, *point = np.clip(indices_at(dims.point, space).round(), 0, last).astype(int).tolist()
+    subject, point = voxel_at(dims.point, space)
     axis = dims.ndim - 1 - dims.order[-3]
-    return subject, tuple(point[::-1]), axis if axis in ORDERS else None
+    return subject, point, axis if axis in ORDERS else None
 
 
-def indices_at(position: Any, space: Space) -> np.ndarray:
-    """A position in napari's world as (subject, z, y, x)."""
-    return np.divide(position[-4:], scale_of(space))
+def voxel_at(position: Any, space: Space) -> tuple[int, tuple[int, ...]]:
+    """The subject and the voxel that are nearest to a position in napari's world."""
+    last = np.subtract((len(space.names), *space.shape[::-1]), 1)
+    subject, *point = np.clip(indices_at(position, space).round(), 0, last).astype(int).tolist()
+    return subject, tuple(point[::-1])

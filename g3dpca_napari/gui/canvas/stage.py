@@ -4,11 +4,7 @@ from typing import Any
 
 from napari.components.overlays import TextOverlay
 
-RADIOLOGICAL = ("up", "left")
-AS_A_MATRIX = ("down", "right")
 SIDES = ("left", "right")
-# The letters at the screen's left and right in the radiological view, by the axis across the slice.
-LETTERS = {0: "AP", 1: "RL", 2: "RL"}
 
 
 class Stage:
@@ -25,7 +21,7 @@ class Stage:
         """Set the viewer up for panels side by side, and hide the user's own layers."""
         if self.taken:
             return
-        self._hidden = [layer for layer in others if layer.visible]
+        self._hidden += [layer for layer in others if layer.visible]
         for layer in self._hidden:
             layer.visible = False
         canvas = self._viewer.canvas
@@ -33,21 +29,19 @@ class Stage:
             (canvas.grid, "stride", 1),
             (canvas.grid, "shape", (1, -1)),
             (canvas.grid, "enabled", True),
-            (self._viewer.scene.camera, "orientation2d", RADIOLOGICAL),
             (self._viewer.scene.camera, "mouse_pan", True),
         ]
         for owner, name, value in wanted:
             self._settings.append((owner, name, getattr(owner, name)))
             setattr(owner, name, value)
 
-    def give_back(self) -> None:
-        if self.taken:
-            self.mark_sides("")
+    def give_back(self, keep_hidden: Any = lambda _: False) -> None:
+        """`keep_hidden` tells which of the user's layers would be in the way."""
         for owner, name, value in reversed(self._settings):
             setattr(owner, name, value)
         for layer in self._hidden:
-            layer.visible = True
-        self._settings, self._hidden = [], []
+            layer.visible = not keep_hidden(layer)
+        self._settings, self._hidden = [], [each for each in self._hidden if not each.visible]
 
     def mark_sides(self, letters: str) -> None:
         """Write a letter at each side of the canvas, or none.
@@ -56,13 +50,11 @@ class Stage:
         deleted while a single image, and no text, is all that the canvas draws.
         """
         overlays = self._viewer.canvas.overlays
-        if tuple(self._viewer.scene.camera.orientation2d)[1] != RADIOLOGICAL[1]:
-            letters = letters[::-1]
         for side, letter in zip(SIDES, letters or "  ", strict=True):
             name = f"g3dpca_{side}"
             shown = {"text": letter, "box": bool(letters)}
             if name in overlays:
                 overlays[name].update(shown)
-            else:
+            elif letters or self.taken:
                 look = {"position": f"middle_{side}", "box_color": "#000000b0", "color": "#f0c040"}
                 overlays[name] = TextOverlay(font_size=10, visible=True, **shown, **look)

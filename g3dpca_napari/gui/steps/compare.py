@@ -116,7 +116,7 @@ class CompareStep(Panel):
         errors = (
             comparison.rmse_by_slice(state.subject, state.axis) if comparison and shown else None
         )
-        self.plot.draw(errors, state.index)
+        self.plot.draw(errors, state.index, bool(state.cohort and state.cohort.oriented))
 
     def _turn(self, axis: int) -> None:
         self.workspace.update(axis=axis)

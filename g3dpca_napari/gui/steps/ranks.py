@@ -1,22 +1,26 @@
 """Step 2: choose ranks, and fit."""
 
 from bisect import bisect_left
+from functools import partial
 from math import prod
 from typing import Any
 
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QAbstractSpinBox, QProgressBar
 
-from ...workspace.readout import core_size
+from ...workspace.readout import core_size, variance_kept
 from ...workspace.state import AXIS_NAMES
 from ..panel import Panel
 from ..widgets import button, column, enable, heading, label, line, put, reveal, row, slider, tip
 
+SHARES = (0.9, 0.95, 0.99)
 NAME_WIDTH, LIMIT_WIDTH, BOX_WIDTH = 94, 44, 36
 
 
 class RanksStep(Panel):
-    topics = frozenset({"loaded", "model", "fitted", "ranks", "table", "jobs", "progress"})
+    topics = frozenset(
+        {"loaded", "model", "opened", "fitted", "ranks", "table", "jobs", "progress"}
+    )
 
     def build(self) -> Any:
         self.count = line()
@@ -38,7 +42,7 @@ class RanksStep(Panel):
             readout=False,
             max=1,
         )
-        self.names = [label(name) for name in (*AXIS_NAMES, "Best for size")]
+        self.names = [label(name) for name in (*AXIS_NAMES, "All three")]
         self.limits = [label() for _ in self.sliders]
         for name in self.names:
             name.native.setFixedWidth(NAME_WIDTH)
@@ -51,6 +55,16 @@ class RanksStep(Panel):
         self.progress = QProgressBar()
         self.progress.setToolTip(tip("What is being worked on."))
         self.hint = line()
+        self.kept = line()
+        self.kept.tooltip = tip("The share of the training scans' variance that these ranks keep.")
+        self.shares = {
+            share: button(
+                f"{100 * share:g} %",
+                f"Go to the smallest ranks that keep {100 * share:g} % of the variance.",
+                partial(self.workspace.keep_variance, share),
+            )
+            for share in SHARES
+        }
         self.cancel = button(
             "Cancel", "Stop this work. What is loaded stays.", self.workspace.jobs.cancel
         )
@@ -61,6 +75,7 @@ class RanksStep(Panel):
             row(heading("2  Ranks"), self.count, grow=self.count),
             *(row(*parts, grow=parts[1]) for parts in rows),
             row(self.names[3], self.size, grow=self.size),
+            row(self.kept, *self.shares.values(), grow=self.kept),
             fitting,
             spacing=1,
         )
@@ -77,8 +92,11 @@ class RanksStep(Panel):
             put(control, rank, max=length)
         place = bisect_left(path, prod(state.ranks), key=prod)
         put(self.size, min(place, max(0, len(path) - 1)), max=max(1, len(path) - 1))
+        self.kept.value = variance_kept(state)
         preview = state.fitted and state.ranks != state.fitted.ranks
         self.hint.value = "This is a preview. Fit refines it." if preview else ""
+        if state.opened:
+            self.hint.value = "To fit anew, close the model in Model."
         if topics == {"ranks"}:
             return
         space = self.workspace.space
@@ -87,7 +105,8 @@ class RanksStep(Panel):
             limit.value = f"/ {space.shape[axis]}" if space else ""
             unknown = space and not space.oriented
             self.names[axis].value = f"Axis {'xyz'[axis]}" if unknown else AXIS_NAMES[axis]
-        enable(self.size, path)
+        for control in (self.size, *self.shares.values()):
+            enable(control, path)
         enable(self.fit, self.workspace.can_fit)
         self._show_progress()
 

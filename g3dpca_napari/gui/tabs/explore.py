@@ -28,7 +28,7 @@ class ExploreTab(Panel):
     """How the subjects differ: modes of variation, scores and groups."""
 
     title = "Explore"
-    topics = frozenset({"fitted", "subject", "walk", Explore.topic, Groups.topic})
+    topics = frozenset({"fitted", "opened", "subject", "walk", Explore.topic, Groups.topic})
 
     def build(self) -> Any:
         self.explore, self.groups = self.workspace.tool(Explore), self.workspace.tool(Groups)
@@ -112,6 +112,8 @@ class ExploreTab(Panel):
         self.invitation.value = (
             "Modes of variation are the main ways in which these subjects differ."
             if state.fitted
+            else "Choose scans for this model first."
+            if state.opened
             else "Press Fit first. Then see the main ways in which the subjects differ."
         )
         if variation is None or state.cohort is None:

@@ -16,6 +16,7 @@ from ...workspace.scan_table import ScanTable
 from ...workspace.sources import Sample
 from ...workspace.state import AXIS_NAMES
 from .. import dialogs
+from ..canvas.painting import painted_masks
 from ..pages import Pages
 from ..panel import Panel
 from ..scan_table import open_scan_table
@@ -129,6 +130,11 @@ class ScansTab(Panel):
         self.masks = button(
             "Masks…", "Choose a folder of the subjects' own masks or labels.", self._masks
         )
+        self.painted = button(
+            "Use what I painted",
+            "Add a Labels layer, paint the organ on one or more subjects, and then press this.",
+            self._painted,
+        )
         self.whole = button("Whole scan", "Model everything again.", lambda: reload(region=None))
         self.use = button(
             "Use this box", "Align on the box and cut to it.", self.inspection.use_box
@@ -138,12 +144,16 @@ class ScansTab(Panel):
             self.use,
         )
         self.region_advice = label(
-            "To model one organ, draw a box around it or give masks. Scans are then aligned on "
+            "To model one organ, draw a box, give masks or paint it. Scans are then aligned on "
             "it, the grid is cut to it, and all outside a mask is background.",
             wrap=True,
         )
         return column(
-            row(self.draw, self.mask, self.masks, self.whole), self.region_advice, self.box, STRETCH
+            row(self.draw, self.mask, self.masks),
+            row(self.painted, self.whole),
+            self.region_advice,
+            self.box,
+            STRETCH,
         )
 
     def refresh(self, topics: frozenset[str]) -> None:
@@ -179,6 +189,7 @@ class ScansTab(Panel):
         enable(self.draw, own)
         enable(self.mask, own)
         enable(self.masks, own)
+        enable(self.painted, own)
         enable(self.whole, own and request and request.options.region is not None)
         reveal(self.box, inspection.drawing)
         reveal(self.region_advice, not inspection.drawing)
@@ -247,6 +258,11 @@ class ScansTab(Panel):
     def _mask(self) -> None:
         if path := dialogs.file(self.body.native, "Choose a mask", ""):
             self.inspection.use_mask(path)
+
+    def _painted(self) -> None:
+        if space := self.workspace.space:
+            layers = self.attachment.canvas.users_layers()
+            self.inspection.use_painting(painted_masks(layers, space, self.state.subject))
 
     def _masks(self) -> None:
         if folder := dialogs.folder(self.body.native, "Choose a folder of the subjects' masks"):

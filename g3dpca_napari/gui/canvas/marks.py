@@ -1,0 +1,90 @@
+"""A sheet over the canvas for the veil, the crosshair and the values under it.
+
+A layer would take a panel of its own, and ours must keep the cohort's numbers as they are.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from qtpy.QtCore import QEvent, QLineF, QObject, QPointF, QRectF, Qt
+from qtpy.QtGui import QBrush, QColor, QPainter, QPainterPath, QPen
+from qtpy.QtWidgets import QLabel, QVBoxLayout, QWidget
+
+from .panels import panel_rectangles, to_panel
+
+DIMMED, HATCHED = QColor(0, 0, 0, 110), QColor(0, 0, 0, 230)
+CROSSHAIR, GAP = QColor(70, 210, 130, 200), 7  # pixels that stay clear about its centre
+LEGEND = "Hatched: not scanned, and filled in from the average"
+
+
+class Marks(QWidget):
+    """Places are in napari's world, with the screen's columns first and then its rows."""
+
+    def __init__(self, viewer: Any, canvas: QWidget, layers: Callable[[], list[Any]]) -> None:
+        super().__init__(canvas)
+        self._viewer, self._layers = viewer, layers
+        self._veiled = QPainterPath()
+        self._cross: Any = None
+        self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.setStyleSheet("background: transparent")
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(4, 4, 4, 4)
+        layout.setSpacing(0)
+        layout.addStretch(1)
+        self.legend, self.values = QLabel(LEGEND), QLabel()
+        for line in (self.legend, self.values):
+            line.setTextFormat(Qt.TextFormat.PlainText)
+            line.setStyleSheet("color: #d8d8d8; background: #d0000000; padding: 1px 4px")
+            layout.addWidget(line, 0, Qt.AlignmentFlag.AlignLeft)
+            line.hide()
+        self.setGeometry(canvas.rect())
+        self.show()
+        canvas.installEventFilter(self)
+
+    def veil(self, filled: np.ndarray | None, spacing: tuple[float, ...] = (1, 1)) -> None:
+        if filled is not None or not self._veiled.isEmpty():
+            self._veiled = QPainterPath() if filled is None else _outline(filled, *spacing)
+            self.legend.setVisible(filled is not None)
+            self.update()
+
+    def cross(self, place: tuple[float, ...] | None) -> None:
+        if (wanted := place and QPointF(*place)) != self._cross:
+            self._cross = wanted
+            self.update()
+
+    def read_out(self, text: str) -> None:
+        self.values.setText(text)
+        self.values.setVisible(bool(text))
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize:
+            self.resize(event.size())
+        return False
+
+    def paintEvent(self, _: QEvent) -> None:
+        if self._veiled.isEmpty() and self._cross is None:
+            return
+        painter = QPainter(self)
+        painter.setPen(QPen(CROSSHAIR, 1))
+        for panel in panel_rectangles(self._viewer, self._layers()):
+            placed = to_panel(self._viewer, panel)
+            painter.setClipRect(panel)
+            for brush in (QBrush(DIMMED), QBrush(HATCHED, Qt.BrushStyle.DiagCrossPattern)):
+                painter.fillPath(placed.map(self._veiled), brush)
+            if self._cross is not None:
+                centre, far = placed.map(self._cross), panel.width() + panel.height()
+                for way in (QPointF(1, 0), QPointF(-1, 0), QPointF(0, 1), QPointF(0, -1)):
+                    painter.drawLine(QLineF(centre + way * GAP, centre + way * far))
+        painter.end()
+
+
+def _outline(filled: np.ndarray, width: float, height: float) -> QPainterPath:
+    """A rectangle for each run of voxels in a row."""
+    rows, columns = np.nonzero(np.diff(filled.T, axis=1, prepend=False, append=False))
+    path = QPainterPath()
+    for row, start, stop in zip(rows[::2], columns[::2], columns[1::2], strict=True):
+        path.addRect(
+            QRectF((start - 0.5) * width, (row - 0.5) * height, (stop - start) * width, height)
+        )
+    return path
