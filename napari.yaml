@@ -1,5 +1,5 @@
 name: g3dpca-napari
-display_name: G3D-PCA
+display_name: Generalized 3D-PCA
 visibility: public
 categories: [Dataset, Image Processing, IO, Transformations, Visualization]
 contributions:
@@ -17,8 +17,11 @@ contributions:
       title: Open a medical scan
       python_name: g3dpca_napari.gui.contributions:scan_reader
     - id: g3dpca-napari.read_model
-      title: Open a G3D-PCA model
+      title: Open a G3D-PCA model or saved work
       python_name: g3dpca_napari.gui.contributions:model_reader
+    - id: g3dpca-napari.write_nifti
+      title: Save a volume as NIfTI
+      python_name: g3dpca_napari.gui.contributions:write_nifti
   widgets:
     - command: g3dpca-napari.dock
       display_name: G3D-PCA
@@ -37,4 +40,9 @@ contributions:
          "*.mnc.gz", "*.head", "*.brik", "*.brik.gz", "*.nrrd", "*.nhdr", "*.mha", "*.mhd", "*.dcm",
          "*.ima", "*.tif", "*.tiff", "*.npy"]
     - command: g3dpca-napari.read_model
-      filename_patterns: ["*.g3dpca"]
+      filename_patterns: ["*.g3dpca", "*.g3dwork"]
+  writers:
+    - command: g3dpca-napari.write_nifti
+      display_name: NIfTI
+      layer_types: [image]
+      filename_extensions: [".nii.gz", ".nii"]

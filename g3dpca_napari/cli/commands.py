@@ -52,7 +52,7 @@ def _common(
 @app.command()
 @loading()
 def view(options: Options, source: AnySource = None) -> None:
-    """Open the viewer, loading SOURCE."""
+    """Open the viewer, on scans or on saved work."""
     from .window import open_window
 
     open_window(source or None, options, fit=False)

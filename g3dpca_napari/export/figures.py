@@ -89,8 +89,8 @@ def learning_plot(curve: pd.DataFrame, unit: str) -> Figure:
     return figure
 
 
-def rendered(figure: Figure, kind: str) -> bytes:
-    """The figure as "png" or "svg"."""
+def rendered(figure: Figure, kind: str, dpi: int = 130) -> bytes:
+    """The figure as "png", "svg" or "pdf"."""
     stream = io.BytesIO()
-    figure.savefig(stream, format=kind, dpi=130, metadata={"Date": None} if kind == "svg" else {})
+    figure.savefig(stream, format=kind, dpi=dpi, metadata={"Date": None} if kind == "svg" else {})
     return stream.getvalue()

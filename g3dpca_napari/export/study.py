@@ -49,7 +49,7 @@ def readable_summary(table: pd.DataFrame) -> pd.DataFrame:
             "Model": (rows["method"] + " " + rows["ranks"]).str.strip(),
             "Coefficients": rows["coefficients"].map("{:,}".format),
             "RMSE": [figure(each, 3) for each in rows["rmse"]],
-            "PCA ÷ this": [f"{each:.2f}" if each < 1e4 else "–" for each in rows["pca_ratio"]],
+            "Gain over PCA": [f"{each:.2f}×" if each < 1e4 else "–" for each in rows["pca_ratio"]],
             "Range": [f"{figure(low, 3)} – {figure(high, 3)}" for low, high in spread],
         }
     )

@@ -1,4 +1,4 @@
-"""What napari's menus and drag and drop call: the samples and the readers."""
+"""What napari's menus and drag and drop call: the samples, the readers and the writer."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -91,5 +91,32 @@ def model_reader(path: Paths) -> Reader | None:
 
 
 def _read_model(paths: Paths) -> list[Any]:
-    open_dock(napari.current_viewer()).open_model(Path(_each(paths)[0]))
+    from ..workspace.resume import open_file
+
+    open_file(open_dock(napari.current_viewer()), Path(_each(paths)[0]))
     return NO_LAYER
+
+
+def write_nifti(path: str, data: Any, attributes: dict[str, Any]) -> list[str]:
+    """Of a layer with a slider for subjects, the one that is showing."""
+    from napari.layers import Image
+
+    from ..workspace.panels import write_panel
+    from ..workspace.state import State
+    from .attachment import attached_to
+    from .canvas.layer_set import GRID
+    from .layers import scans_in
+
+    viewer = napari.current_viewer()
+    shown = viewer.dims.current_step[-4] if viewer and viewer.dims.ndim > 3 else 0
+    if grid := attributes["metadata"].get(GRID):
+        volume = data[min(shown, len(data) - 1)].T
+    elif scans := scans_in([Image(data, **attributes)]):
+        scan = scans[min(shown, len(scans) - 1)].volume()
+        volume, grid = scan.data, (scan.affine, scan.oriented)
+    else:
+        raise InputError("Only a grey layer with three or four axes can be saved as NIfTI.")
+    write_panel(
+        attached_to(viewer).workspace.state if viewer else State(), Path(path), volume, *grid
+    )
+    return [path]

@@ -1,5 +1,6 @@
 """Asking for files and folders."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from qtpy.QtCore import Qt
@@ -22,12 +23,19 @@ def file(parent: QWidget, title: str, kinds: str) -> Path | None:
 
 def destination(parent: QWidget, title: str, suggestion: str) -> Path | None:
     """A path with the suggestion's ending, which is new or which the user agreed to replace."""
-    suffix = Path(suggestion).suffix
-    chosen = QFileDialog.getSaveFileName(parent, title, suggestion, f"*{suffix}")[0]
-    if not chosen or chosen.lower().endswith(suffix):
-        return Path(chosen) if chosen else None
-    path = Path(chosen + suffix)  # the dialog has not asked about this name
-    return path if not path.exists() or confirm(parent, f"Replace {path.name}?") else None
+    ending = Path(suggestion).suffix
+    return destination_and_kind(parent, title, suggestion, {f"*{ending}": ending})[0]
+
+
+def destination_and_kind(
+    parent: QWidget, title: str, suggestion: str, kinds: Mapping[str, str]
+) -> tuple[Path | None, str]:
+    """`kinds` gives each of the dialog's filters its ending, for a name that has none of them."""
+    chosen, kind = QFileDialog.getSaveFileName(parent, title, suggestion, ";;".join(kinds))
+    if not chosen or chosen.lower().endswith(tuple(kinds.values())):
+        return Path(chosen) if chosen else None, kind
+    path = Path(chosen + kinds.get(kind, next(iter(kinds.values()))))  # not yet asked about
+    return path if not path.exists() or confirm(parent, f"Replace {path.name}?") else None, kind
 
 
 def confirm(parent: QWidget, question: str) -> bool:

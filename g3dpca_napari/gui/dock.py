@@ -31,7 +31,7 @@ class Dock(Container):
         layout = self.native.layout()
         layout.setContentsMargins(6, 8, 6, 2)
         layout.setSpacing(7)
-        layout.addWidget(self.tabs, 1)
+        layout.insertWidget(len(steps) - 1, self.tabs, 1)  # a message comes last, and moves nothing
         self.native.setMinimumWidth(WIDTH)
         self.workspace.changed.connect(self._heard)
         attachment.viewer.events.theme.connect(self._follow_theme)

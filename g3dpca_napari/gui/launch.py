@@ -12,21 +12,22 @@ ROOM_FOR_ALL = 1600  # on a narrower screen, napari's own panels start folded aw
 
 
 def view(source: Any = None, *, fit: bool = False, **options: Any) -> "napari.Viewer":
-    """A napari viewer with the dock open, loading `source`. It returns at once.
+    """A napari viewer with the dock open, loading `source`: scans or saved work.
 
-    `options` are `load_cohort`'s. With `fit`, a fit follows the load. In a script, call
-    `napari.run()` afterwards.
+    It returns at once. `options` are `load_cohort`'s. With `fit`, a fit follows the load.
+    In a script, call `napari.run()` afterwards.
     """
     import napari
 
     from ..scans import LoadOptions
+    from ..workspace.resume import open_source
     from .attachment import attached_to
 
     LoadOptions(**options)  # refuse a bad option before any window opens
     viewer = napari.Viewer(title="G3D-PCA", show=False)
     workspace, window = attached_to(viewer).workspace, attached_to(viewer).window
     if source is not None:
-        workspace.load(source, then_fit=fit, **options)  # first, so it runs while the dock is built
+        open_source(workspace, source, then_fit=fit, **options)  # while the dock is being built
     open_dock(viewer)
     screen = window.screen().availableGeometry()
     workspace.update(wide=screen.width() < ROOM_FOR_ALL)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from qtpy.QtCore import Qt
+from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QPlainTextEdit
 
 from ..export.palette import DISTINCT
@@ -11,6 +11,7 @@ from .widgets import button, reveal, row
 
 LINE_WIDTH = 310  # in a dock at its narrowest
 MOST_LINES = 4  # a longer message scrolls
+NOTICE_MS, LETTER_MS = 5000, 80  # time to read it. An error stays.
 
 
 class Message(Panel):
@@ -24,6 +25,8 @@ class Message(Panel):
             "×", "Dismiss this message.", lambda: self.workspace.update(error="", notice="")
         )
         dismiss.native.setFixedWidth(22)
+        self.expiry = QTimer(self.text, singleShot=True)
+        self.expiry.timeout.connect(self._expire)
         return row(self.text, dismiss, grow=self.text)
 
     def refresh(self, topics: frozenset[str]) -> None:
@@ -37,3 +40,10 @@ class Message(Panel):
         self.text.setStyleSheet(f"QPlainTextEdit {{ border-left: 4px solid {colour}; padding: 0 }}")
         self.text.setFixedHeight(lines * metrics.lineSpacing() + 14)
         reveal(self.body, error or notice)
+        self.expiry.start(NOTICE_MS + LETTER_MS * len(notice)) if notice else self.expiry.stop()
+
+    def _expire(self) -> None:
+        if self.text.underMouse():
+            self.expiry.start(NOTICE_MS)
+        else:
+            self.workspace.update(notice="")

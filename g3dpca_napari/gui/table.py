@@ -1,5 +1,6 @@
-"""A table of text, with an optional tick a row, and columns that can be edited."""
+"""A table of text that sorts, with an optional tick a row, and columns that can be edited."""
 
+import re
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
@@ -24,7 +25,24 @@ class _Cells(QAbstractTableModel):
         self.header: Sequence[str] = ()
         self.rows: Rows = ()
         self.ticks: Sequence[bool | None] = ()
+        self.order: list[int] = []  # the row at each place on screen
+        self._sorted_by = -1, False
         self._ticked, self._edited, self._editable = ticked, edited, editable
+
+    def sort(self, column: int, order: Any = Qt.SortOrder.AscendingOrder) -> None:
+        self.beginResetModel()
+        self._sorted_by = column, order == Qt.SortOrder.DescendingOrder
+        self.put_in_order()
+        self.endResetModel()
+
+    def put_in_order(self) -> None:
+        column, descending = self._sorted_by
+        self.order = list(range(len(self.rows)))
+        if 0 <= column < len(self.header):
+            self.order.sort(key=lambda row: _by_value(self.rows[row][column]), reverse=descending)
+
+    def row_of(self, index: QModelIndex) -> int:
+        return self.order[index.row()]
 
     def rowCount(self, parent: Any = None) -> int:
         return len(self.rows)
@@ -37,10 +55,10 @@ class _Cells(QAbstractTableModel):
         return self.header[section] if across and role == Role.DisplayRole else None
 
     def _tick(self, index: QModelIndex) -> bool | None:
-        return self.ticks[index.row()] if self.ticks and index.column() == 0 else None
+        return self.ticks[self.row_of(index)] if self.ticks and index.column() == 0 else None
 
     def data(self, index: QModelIndex, role: Any = Role.DisplayRole) -> Any:
-        text = self.rows[index.row()][index.column()]
+        text = self.rows[self.row_of(index)][index.column()]
         if role == Role.CheckStateRole and (tick := self._tick(index)) is not None:
             return Qt.CheckState.Checked if tick else Qt.CheckState.Unchecked
         if role == Role.ToolTipRole:
@@ -57,8 +75,14 @@ class _Cells(QAbstractTableModel):
         if index.column() in self._editable:
             self._edited(index, value)
         else:
-            self._ticked(index.row(), not self._tick(index))
+            self._ticked(self.row_of(index), not self._tick(index))
         return True
+
+
+def _by_value(text: str) -> list[Any]:
+    """Numbers in a text count as numbers: sub-2 before sub-10, and 9e-05 before 0.01."""
+    parts = re.split(r"((?:^-)?\d[\d,]*(?:\.\d+)?(?:e[-+]\d+)?)", text.casefold())
+    return [float(part.replace(",", "")) if n % 2 else part for n, part in enumerate(parts)]
 
 
 class Table(QTableView):
@@ -94,6 +118,9 @@ class Table(QTableView):
         self.horizontalHeader().setResizeContentsPrecision(50)
         self.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         self.horizontalHeader().setStretchLastSection(True)
+        self.horizontalHeader().setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        self.setSortingEnabled(True)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
 
     def sizeHint(self) -> QSize:
         return QSize(200, self.minimumHeight())
@@ -104,10 +131,12 @@ class Table(QTableView):
             return
         if header == cells.header and len(rows) == len(cells.rows):  # keep the selection
             cells.rows, cells.ticks = rows, ticks
+            cells.put_in_order()
             self.viewport().update()
         else:
             cells.beginResetModel()
             cells.header, cells.rows, cells.ticks = header, rows, ticks
+            cells.put_in_order()
             cells.endResetModel()
         self.resizeColumnsToContents()
         for place in range(len(header)):
@@ -121,21 +150,22 @@ class Table(QTableView):
         self._ticked(row, ticked)
 
     def _edit(self, index: QModelIndex, text: str) -> None:
-        selected = {
-            each.row() for each in self.selectedIndexes() if each.column() == index.column()
-        }
-        self._edited(sorted({index.row(), *selected}), index.column(), text)
+        cells = [
+            index,
+            *(each for each in self.selectedIndexes() if each.column() == index.column()),
+        ]
+        self._edited(sorted(set(map(self._cells.row_of, cells))), index.column(), text)
 
     def mouseReleaseEvent(self, event: Any) -> None:
         self._ticking = False
         super().mouseReleaseEvent(event)
         if not self._ticking and (index := self.indexAt(event.pos())).isValid():
-            self._chosen(index.row())
+            self._chosen(self._cells.row_of(index))
 
     def keyPressEvent(self, event: Any) -> None:
         before = self.currentIndex().row()
         super().keyPressEvent(event)
         entered = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
         if (row := self.currentIndex().row()) >= 0 and (entered or row != before):
-            self._chosen(row)
+            self._chosen(self._cells.order[row])
         event.accept()  # or napari would take the key for one of its own shortcuts

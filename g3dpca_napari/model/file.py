@@ -22,6 +22,11 @@ MAX_BYTES = 10 * 2**30
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
+    with written_whole(path) as stream:
+        np.savez(stream, allow_pickle=False, **arrays_of(model))
+
+
+def arrays_of(model: Model) -> dict[str, np.ndarray]:
     arrays = {
         "format_version": np.array(FORMAT_VERSION),
         "mean": model.mean,
@@ -34,8 +39,7 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     if model.preparation is not None:
         arrays["match_range"] = np.array(model.match_range)
         arrays |= {PREPARATION + key: each for key, each in model.preparation.to_arrays().items()}
-    with written_whole(path) as stream:
-        np.savez(stream, allow_pickle=False, **arrays)
+    return arrays
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
@@ -48,7 +52,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
             if version <= FORMAT_VERSION:
                 if sum(entry.file_size for entry in archive.zip.infolist()) > MAX_BYTES:
                     raise ValueError(f"it unpacks to more than {MAX_BYTES // 2**30} GiB")
-                return _model(archive, version)
+                return model_from(archive)
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise InputError(f"Could not open {file}: {error.strerror}.") from error
     except (
@@ -65,7 +69,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     )
 
 
-def _model(archive: Mapping[str, np.ndarray], version: int) -> Model:
+def model_from(archive: Mapping[str, np.ndarray]) -> Model:
     mean = _numbers(archive, "mean")
     bases = [_numbers(archive, f"basis_{n}", side, side) for n, side in enumerate(mean.shape)]
     if not all(np.allclose(each.T @ each, np.eye(len(each)), atol=1e-3) for each in bases):
@@ -75,7 +79,7 @@ def _model(archive: Mapping[str, np.ndarray], version: int) -> Model:
         for key in archive
         if key.startswith(PREPARATION)
     }
-    if version == 1:
+    if archive["format_version"] == 1:
         preparation = upgraded_from_format_1(prepared, mean) if prepared else None
         people = preparation.subjects if preparation else 0
     else:

@@ -62,7 +62,7 @@ def claim(folder: Path, outputs: Sequence[Path], inputs: Iterable[Path], overwri
 
 
 def write_volume(path: Path, data: np.ndarray, affine: np.ndarray, oriented: bool) -> None:
-    """Write compressed NIfTI, in millimetres."""
+    """Write NIfTI in millimetres, compressed if `path` ends in .gz."""
     import nibabel as nib
     from zlib_ng import gzip_ng
 
@@ -74,11 +74,11 @@ def write_volume(path: Path, data: np.ndarray, affine: np.ndarray, oriented: boo
     code = "unknown" if is_implied else "aligned"
     image.set_qform(affine, code)
     image.set_sform(affine, code)
-    with (
-        written_whole(path) as stream,
-        gzip_ng.GzipNGFile("", "wb", compresslevel=2, fileobj=stream, mtime=0) as compressed,
-    ):
-        image.to_stream(compressed)
+    with written_whole(path) as stream:
+        if path.suffix.lower() != ".gz":
+            return image.to_stream(stream)  # type: ignore[arg-type]
+        with gzip_ng.GzipNGFile("", "wb", compresslevel=2, fileobj=stream, mtime=0) as compressed:
+            return image.to_stream(compressed)
 
 
 def write_like_scan(path: Path, data: np.ndarray, placement: Placement) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from ..core.basis import Basis
 from ..core.preview import expand_slice, slice_of
 from ..core.stack import as_stack
+from ..core.tensor import Ranks
 from ..core.variation import Variation, modes_of_variation
 from ..errors import InputError
 from ..model.tables import write_csv
@@ -15,6 +16,22 @@ from .groups import Groups
 from .jobs import in_one_step
 from .scene import View
 from .tool import Tool
+
+WALK = """\
+shown = model.cut({ranks})
+cores = np.array([shown.transform(each) for each in training], float)
+centre = cores.mean(axis=0)
+scores = np.linalg.svd((cores - centre).reshape(len(cores), -1), full_matrices=False)[0][:, {mode}]
+scores *= np.sign(scores[np.abs(scores).argmax()])
+mode = np.tensordot(scores, cores - centre, 1) / np.sqrt(len(cores) - 1)
+mean = shown.inverse_transform(centre)
+along_the_mode = shown.inverse_transform(centre + {deviations} * mode)
+difference = along_the_mode - mean"""
+GROUPS = """\
+shown = model.cut({})
+first_group = np.mean([shown.reconstruct(cohort[i]) for i in {}], axis=0)
+second_group = np.mean([shown.reconstruct(cohort[i]) for i in {}], axis=0)
+difference = first_group - second_group"""
 
 
 class Explore(Tool):
@@ -26,11 +43,11 @@ class Explore(Tool):
         self.mode, self.deviations = 0, 0.0
         self._cores: tuple[int, np.ndarray] | None = None
 
-    def find_modes(self) -> None:
+    def find_modes(self, ranks: Ranks | None = None) -> None:
         state = self.workspace.state
         if (fitted := state.fitted) is None or (cohort := state.cohort) is None:
             return
-        basis = fitted.cores.basis.cut(state.ranks)
+        basis = fitted.cores.basis.cut(ranks or state.ranks)
         training = fitted.training.subjects if fitted.training else range(len(cohort))
 
         def take(variation: Variation) -> None:
@@ -56,8 +73,11 @@ class Explore(Tool):
         centre = variation.mean_core()
         mean = _core_view("Mean", variation.basis, centre)
         moved = _core_view("Along the mode", variation.basis, centre + deviations * self._cores[1])
+        python = WALK.format(ranks=variation.basis.ranks, mode=mode, deviations=deviations)
         caption = f"Mode {mode + 1}, at {deviations:+.1f} standard deviations from the mean."
-        self.show(caption, mean, moved, moved.minus(mean, "Difference"), subject="mean")
+        self.show(
+            caption, mean, moved, moved.minus(mean, "Difference"), subject="mean", python=python
+        )
         self.workspace.announce("walk")
 
     def show_groups(self, first: str, second: str) -> None:
@@ -77,7 +97,9 @@ class Explore(Tool):
         caption = "Mean reconstructions of {} and {}, and the first minus the second.".format(
             *sizes
         )
-        self.show(caption, *views, views[0].minus(views[1], "Difference"), subject="groups")
+        python = GROUPS.format(variation.basis.ranks, groups[first], groups[second])
+        difference = views[0].minus(views[1], "Difference")
+        self.show(caption, *views, difference, subject="groups", python=python)
 
     def save_scores(self, path: Path) -> None:
         variation, state = self.variation, self.workspace.state

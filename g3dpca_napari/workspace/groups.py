@@ -60,10 +60,10 @@ class Groups(Tool):
                 self.pairing, self.id_columns = None, result.columns
             else:
                 self.pairing, self.id_columns = result, self.id_columns if id_column else ()
-            self.workspace.update(error="")
             self.choose(self.column)
 
         self.workspace.jobs.start(self.topic, in_one_step(read), take, "Reading the table")
+        self.workspace.update(error="")
 
     def choose(self, column: str) -> None:
         self.column = column if column in self.columns else next(iter(self.columns), "")

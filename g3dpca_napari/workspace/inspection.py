@@ -1,5 +1,6 @@
 """Looking at a scan over the template, and drawing the region to model on it."""
 
+from dataclasses import replace
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -7,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from ..core.preview import slice_of
-from ..scans import AVERAGE, Volume
+from ..export.overlay import outline_colours
+from ..progress import Progress, Steps
+from ..scans import AVERAGE, Record, Volume
 from .scene import View, Voxel
 from .tool import Tool
 
 SQUARES = 8
-OUTLINE_SHARE = 0.08  # of a slice's voxels, those where the template changes fastest
+MOST_TILES = 120
 DIMMED = 0.3
 
 Box = tuple[tuple[int, int], ...]  # the first and last voxel along each axis
@@ -31,30 +34,68 @@ class Inspection(Tool):
         scene = self.workspace.state.scene
         return self.showing and scene is not None and scene.drag is not None
 
+    @property
+    def inspecting(self) -> bool:
+        scene = self.workspace.state.scene
+        return self.showing and scene is not None and scene.scans is not None
+
     def show_scan(self, name: str | None = None, outline: bool | None = None) -> None:
         self.name = name or self.name
         self.outline = self.outline if outline is None else outline
-        if (loaded := self.workspace.state.loaded) and self.name:
-            cohort, chosen, as_outline = loaded.cohort, self.name, self.outline
+        if (cohort := self.workspace.state.cohort) and (chosen := self.name):
             scan = View.of("Scan", lambda _: cohort.prepared(chosen))
             template = View.of("Template", lambda _: cohort.prepared(cohort.template))
 
-            def overlaid(*where: int) -> np.ndarray:
-                own, other = scan.slice(*where), template.slice(*where)
-                if as_outline:
-                    return np.where(_edges(other), np.float32(loaded.display.scan[1]), own)
-                return np.where(_squares(own.shape), other, own)
+            def checkered(*where: int) -> np.ndarray:
+                own = scan.slice(*where)
+                return np.where(_squares(own.shape), template.slice(*where), own)
 
-            overlay = View("Outline" if as_outline else "Checkerboard", overlaid)
+            both = View("Checkerboard", checkered)
             self.show(
                 f"{chosen} over the template.",
                 scan,
-                overlay,
+                replace(scan, name="Outline", outline=template) if self.outline else both,
                 template,
                 subject=chosen,
-                of_scans=True,
+                scans=cohort,
+                python=f"scan = cohort.prepared({chosen!r})\n"
+                "template = cohort.prepared(cohort.template)",
             )
         self.announce()
+
+    def show_sheet(self) -> None:
+        """Every scan's current slice under the template's outline, the poorest match first."""
+        state, space = self.workspace.state, self.workspace.space
+        if (cohort := state.cohort) is None or space is None:
+            return
+        records = [each for each in cohort.records if each.available]
+        shown = sorted(records, key=lambda each: each.match or 0)[:MOST_TILES]
+
+        def plane(name: str) -> np.ndarray:
+            return np.array(slice_of(cohort.prepared(name), state.axis, state.index))
+
+        def steps() -> Steps[np.ndarray]:
+            from ..export.picture import Frame, Tile, contact_sheet
+
+            edges, tiles = outline_colours(plane(cohort.template)), []
+            for done, record in enumerate(shown):
+                yield Progress("Drawing every scan", done, len(shown))
+                tiles.append(
+                    Tile(_title(record), plane(record.name), space.display.scan, over=edges)
+                )
+            return contact_sheet(
+                tiles, Frame(space.spacing, space.oriented, space.anatomy), state.axis
+            )
+
+        which = (
+            "Every scan"
+            if len(shown) == len(records)
+            else f"{len(shown)} of {len(records):,} scans"
+        )
+        caption = f"{which} under the template's outline, the poorest match first. Scroll to zoom."
+        self.workspace.jobs.start(
+            self.topic, steps(), lambda sheet: self.show(caption, picture=sheet), "Drawing"
+        )
 
     def draw_box(self, box: Box | None = None) -> None:
         """Show the template with all but the box dimmed. A drag sets two of the box's axes."""
@@ -147,10 +188,6 @@ def _squares(shape: tuple[int, ...]) -> np.ndarray:
     return (rows[:, None] + columns) % 2 == 1
 
 
-def _edges(plane: np.ndarray) -> np.ndarray:
-    from scipy.ndimage import gaussian_gradient_magnitude, gaussian_laplace
-
-    width = max(1, max(plane.shape) / 150)
-    slope, inside = gaussian_gradient_magnitude(plane, width), gaussian_laplace(plane, width) < 0
-    crossing = (inside != np.roll(inside, 1, 0)) | (inside != np.roll(inside, 1, 1))
-    return crossing & (slope > np.quantile(slope, 1 - 2 * OUTLINE_SHARE))
+def _title(record: Record) -> str:
+    name = record.name if len(record.name) <= 14 else f"{record.name[:8]}…{record.name[-5:]}"
+    return name if record.match is None else f"{name} {record.match:.2f}"

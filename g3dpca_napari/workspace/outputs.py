@@ -1,12 +1,18 @@
 """Saving the model, and applying it to scans."""
 
 from collections.abc import Callable
+from math import sqrt
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..core.tensor import energy
+from ..export.words import figure
 from ..model.file import save_model
+from ..model.model import Model
 from ..progress import Steps
+from ..scans import Listing, LoadOptions, discover, load_steps
 from .jobs import in_one_step
+from .scene import Scene, View
 from .tool import Tool
 
 if TYPE_CHECKING:
@@ -20,6 +26,7 @@ class Outputs(Tool):
     def forget(self) -> None:
         self.results: pd.DataFrame | None = None
         self.clash = ""  # says which files exist, while the user is asked about replacing them
+        self._applied: tuple[Model, Any] | None = None  # and to what
         self._replace: Callable[[], None] = lambda: None
 
     def save_model(self, path: Path) -> None:
@@ -55,11 +62,33 @@ class Outputs(Tool):
                 self.clash, self._replace = result, lambda: start(overwrite=True)
             else:
                 self.results, passed_over = result
+                self._applied = model, source
                 notice = " ".join([_outcome(self.results, out), *passed_over])
                 self.workspace.update(notice=notice, error="")
             self.announce()
 
         start(overwrite=False)
+
+    def show_result(self, place: int) -> None:
+        """Put that scan on the canvas, and leave the loaded ones as they are."""
+        state = self.workspace.state
+        if self.results is None or self._applied is None:
+            return
+        (model, source), row = self._applied, self.results.iloc[place]
+        name = row["volume"]
+        if model is not state.model:
+            self.workspace.update(notice="These results are of an earlier model.", error="")
+        elif reason := row["error"] or row["skipped"]:
+            self.workspace.update(notice=f"{name}: {reason}", error="")
+        elif source is not None:
+            steps = _scene_steps(model, source, name)
+            self.workspace.jobs.start(self.topic, steps, self._show, "Reading the scan")
+        elif state.cohort and name in state.cohort.names:
+            self.workspace.show(subject=state.cohort.names.index(name), ranks=model.ranks)
+
+    def _show(self, scene: Scene) -> None:
+        if self._applied and self._applied[0] is self.workspace.state.model:
+            self.workspace.show(scene)
 
     def answer_clash(self, replace: bool) -> None:
         start = self._replace
@@ -67,6 +96,23 @@ class Outputs(Tool):
         self.announce()
         if replace:
             start()
+
+
+def _scene_steps(model: Model, source: Any, name: str) -> Steps[Scene]:
+    from ..model.apply import kind_for
+
+    listing = yield from discover(source)
+    rows = listing.chosen(kind_for(listing, None, model.reference)).values()
+    one = Listing.given([row for row in rows if row.name == name])
+    cohort = yield from load_steps(one, LoadOptions(keep_flagged=True), model.reference)
+    volume = cohort[0]
+    rebuilt = model.reconstruct(volume)
+    views = View.of("Original", lambda _: volume), View.of("Reconstruction", lambda _: rebuilt)
+    rmse = figure(sqrt(energy(volume - rebuilt) / volume.size))
+    caption = f"{name}, to which the model was applied, has an RMSE of {rmse}."
+    return Scene(
+        (*views, views[0].minus(views[1], "Residual")), caption, subject=name, scans=cohort
+    )
 
 
 def _outcome(results: "pd.DataFrame", out: Path) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from ..core.preview import slice_of
 from ..export.display import Display, display_of, residual_limits
 from ..model.model import Model
 from .sources import Loaded
+
+if TYPE_CHECKING:
+    from ..scans import Cohort
 
 Slicer = Callable[[int, int, int], np.ndarray]  # subject, axis, index
 Voxel = tuple[float, ...]
@@ -25,6 +29,7 @@ class View:
     difference: bool = False  # signed, and so shown in two colours
     limits: tuple[float, float] | None = None  # where the cohort's grey levels do not suit
     awaited: bool = False  # blank, and keeping the place of a result that is on its way
+    outline: "View | None" = None  # whose edges are drawn over it
 
     @property
     def title(self) -> str:
@@ -35,6 +40,11 @@ class View:
         return cls(
             name, lambda subject, axis, index: slice_of(volume(subject), axis, index), volume
         )
+
+    def whole(self, subject: int, shape: tuple[int, ...]) -> np.ndarray:
+        if self.volume:
+            return self.volume(subject)
+        return np.stack([self.slice(subject, 2, z).T for z in range(shape[2])]).T
 
     def remembered(self) -> "View":
         """The residual and the readout want the same slice again, so keep the last."""
@@ -64,6 +74,11 @@ class Space:
     @property
     def geometry(self) -> tuple[object, ...]:
         return self.shape, self.spacing, self.oriented, len(self.names)
+
+    @property
+    def anatomy(self) -> tuple[float, ...]:
+        """The millimetres of each axis, about its middle, that are worth showing."""
+        return tuple(np.multiply(self.shape, self.spacing) * self.display.filled)
 
     def of_one(self, name: str) -> "Space":
         return replace(self, names=[name])
@@ -109,4 +124,5 @@ class Scene:
     subject: str | None = None  # its one subject's name, where it does not show the cohort's
     picture: np.ndarray | None = None  # a drawn figure in RGB, shown in place of views
     drag: Callable[[Voxel, Voxel], None] | None = None  # takes the place of panning
-    of_scans: bool = False  # its views show a scan, so what that lacks is veiled
+    scans: "Cohort | None" = None  # where its views show one of these, what that lacks is veiled
+    python: str = ""  # the lines that give its views, from `cohort`, `training` and `model`

@@ -2,17 +2,22 @@
 
 import os
 from dataclasses import fields, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..scans import CHOOSING, LoadOptions
 from .sources import Sample
 from .state import State
+from .work_file import columns_of
+
+if TYPE_CHECKING:
+    from ..export.study import Study
 
 
-def script(state: State) -> str:
+def script(state: State, study: "Study | None" = None) -> str:
+    """With `study`, it ends in the experiment's tables."""
     if state.loaded is None:
         return ""
-    request, cohort, fitted = state.loaded.request, state.loaded.cohort, state.fitted
+    request, cohort = state.loaded.request, state.loaded.cohort
     options = replace(state.loaded.prepared_with, keep_flagged=request.options.keep_flagged)
     arguments = [
         _source(request.source),
@@ -28,22 +33,35 @@ def script(state: State) -> str:
         lines.append(f"cohort = g3d.load_cohort({', '.join(arguments)})")
     if ticked_out := sorted(set(request.options.exclude) - set(options.exclude)):
         lines.append(f"cohort = cohort.including(set(cohort.names) - set({ticked_out!r}))")
-    if fitted is None:
-        return "\n".join(lines) + "\n"
+    lines += _result(state)
+    if study:
+        lines.append(f"errors = g3d.leave_one_out(cohort, {study.rank_sets})")
+        lines.append(f"curve = g3d.learning_curve(cohort, {study.rank_sets[0]})")
+    return "\n".join(lines) + "\n"
+
+
+def _result(state: State) -> list[str]:
+    cohort, fitted, lines = state.cohort, state.fitted, []
+    tools = [state.scene.python] if state.scene and state.scene.python else []
+    if fitted is None or cohort is None:
+        return tools
     if fitted.training is None:
-        lines.append("model = opened")
+        lines.append("training, model = cohort, opened")
     elif out := [name for i, name in enumerate(cohort.names) if i not in fitted.training.subjects]:
         lines.append(f"training = cohort.including(set(cohort.names) - set({out!r}))")
         lines.append(f"model = g3d.fit(training, ranks={fitted.ranks})")
     else:
+        lines += ["training = cohort"] if tools else []
         lines.append(f"model = g3d.fit(cohort, ranks={fitted.ranks})")
+    if tools:
+        return lines + tools
     shown = "model" if state.ranks == fitted.ranks else f"model.cut({state.ranks})"
-    lines += [
+    return [
+        *lines,
         f"original = cohort[cohort.names.index({cohort.names[state.subject]!r})]",
         f"residual = original - {shown}.reconstruct(original)",
         "print(np.sqrt(np.mean(residual**2, dtype=float)))",
     ]
-    return "\n".join(lines) + "\n"
 
 
 def _source(source: Any) -> str:
@@ -62,7 +80,7 @@ def _table(table: Any) -> str:
     rows = table[table["skipped"] == ""].drop(columns="skipped")
     if not all(isinstance(each, str) for each in rows["scan"]):
         return "volumes"
-    return f"pd.DataFrame({rows.astype(object).where(rows.notna(), None).to_dict('list')!r})"
+    return f"pd.DataFrame({columns_of(rows)!r})"
 
 
 def _options(options: LoadOptions, any_bad: bool, for_model: bool) -> list[str]:

@@ -66,6 +66,7 @@ class State:
     axis: int = 2  # the one that slices are taken across
     point: tuple[int, ...] = (0, 0, 0)  # the current slice along each axis
     crosshair: bool = False  # whether `point` is marked
+    threshold: float | None = None  # beyond which a signed map lies over the anatomy, if it does
     baseline: str | None = None
     scene: Scene | None = None  # shown in place of the comparison
     covered: bool = False  # the user's own layers have the canvas
@@ -110,6 +111,8 @@ class State:
             fields |= {"subject": len(names) - 1, "held_out": frozenset(names[-1:])}
         else:
             fields |= {"subject": 0, "held_out": frozenset()}
+        if self.loaded and self.loaded.cohort.scaled != cohort.scaled:
+            fields["threshold"] = None  # it was in other units
         if self.shape != cohort.shape:
             fields["ranks"] = first_ranks(cohort.shape, cohort.spacing)
             fields["point"] = tuple(length // 2 for length in cohort.shape)

@@ -7,15 +7,15 @@ import numpy as np
 
 from ..core.preview import slice_of
 from ..export.display import VISIBLE
-from .scene import Scene
+from .scene import Scene, Space
 from .state import State
 
 
-def filled_in(state: State, scene: Scene) -> np.ndarray | None:
+def filled_in(state: State, scene: Scene, space: Space) -> np.ndarray | None:
     """None where the slice has nothing to veil, or only empty space."""
-    if state.loaded is None or not scene.of_scans:
+    if scene.scans is None:
         return None
-    cohort, (low, high) = state.loaded.cohort, state.loaded.display.scan
+    cohort, (low, high) = scene.scans, space.display.scan
     name = scene.subject or cohort.names[state.subject]
     filled = ~slice_of(_covered(ref(cohort), name), state.axis, state.index)
     values = slice_of(cohort.prepared(name), state.axis, state.index)[filled]

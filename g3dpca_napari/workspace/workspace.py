@@ -95,9 +95,9 @@ class Workspace:
         if state.scene:
             return state.scene
         if self.comparison:
-            return Scene(self.comparison.views, of_scans=True)
+            return Scene(self.comparison.views, scans=state.cohort)
         if state.cohort is not None:
-            return Scene(unfitted_views(state.cohort, state.pending), of_scans=True)
+            return Scene(unfitted_views(state.cohort, state.pending), scans=state.cohort)
         model = state.model
         return Scene((View.of("Mean", lambda _: model.mean),) if model else ())
 

@@ -2,6 +2,9 @@
 
 import nibabel as nib
 import numpy as np
+from qtpy.QtGui import QImage
+
+from g3dpca_napari.gui.attachment import attached_to
 
 SHAPE, SPACING = (24, 28, 20), (6, 6, 8)
 TITLES = 48  # pixels
@@ -17,6 +20,15 @@ def save_marked(folder, count=6):
         stored = nib.Nifti1Image(values[::-1].astype("f4"), np.diag([-SPACING[0], *SPACING[1:], 1]))
         stored.to_filename(folder / f"sub-{number}.nii")
     return folder
+
+
+def grabbed(window):
+    image = attached_to(window.viewer).canvas.widget.grab().toImage()
+    image = image.convertToFormat(QImage.Format.Format_RGBA8888)
+    bits = image.constBits().asstring(image.width() * image.height() * 4)
+    return (
+        np.frombuffer(bits, np.uint8).reshape(image.height(), image.width(), 4)[..., :3].astype(int)
+    )
 
 
 def grey_panels(viewer):

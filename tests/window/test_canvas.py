@@ -6,8 +6,7 @@ from napari.utils._test_utils import read_only_mouse_event
 from napari.utils.interactions import mouse_move_callbacks
 from preparing.phantoms import heads, with_data
 from qtpy.QtCore import QPoint, Qt
-from qtpy.QtGui import QImage
-from window.painted import SHAPE, assert_marks_lie_as_the_letters_say, grey_panels
+from window.painted import SHAPE, assert_marks_lie_as_the_letters_say, grabbed, grey_panels
 
 from g3dpca_napari.gui.attachment import attached_to
 from g3dpca_napari.gui.steps.ranks import RanksStep
@@ -25,15 +24,6 @@ def check(window, panels):
     window.settle().qtbot.wait(250)
     assert_marks_lie_as_the_letters_say(window.viewer)
     assert len(grey_panels(window.viewer)) == panels
-
-
-def grabbed(window):
-    image = attached_to(window.viewer).canvas.widget.grab().toImage()
-    image = image.convertToFormat(QImage.Format.Format_RGBA8888)
-    bits = image.constBits().asstring(image.width() * image.height() * 4)
-    return (
-        np.frombuffer(bits, np.uint8).reshape(image.height(), image.width(), 4)[..., :3].astype(int)
-    )
 
 
 @pytest.mark.parametrize("axis", [0, 1, 2])

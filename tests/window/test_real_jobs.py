@@ -8,7 +8,7 @@ from qtpy.QtCore import QPoint, Qt
 from scan_files import PATIENT, save_dicom
 
 from g3dpca_napari.gui.steps.scans import ScansStep
-from g3dpca_napari.gui.tabs import CompareTab, ScansTab
+from g3dpca_napari.gui.tabs import ExperimentTab, ScansTab
 
 
 def test_from_a_bids_tree_to_a_report_without_one_scan(window, small_heads, tmp_path, answer):
@@ -33,12 +33,12 @@ def test_from_a_bids_tree_to_a_report_without_one_scan(window, small_heads, tmp_
     window.dock.rank_x.value, window.dock.rank_y.value, window.dock.rank_z.value = 7, 8, 5
     window.press("Fit")
     window.assert_rmse_is_that_of_the_pixels()
-    window.panel(CompareTab)
+    window.panel(ExperimentTab)
     window.press("Report…")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "G3D-PCA 7×8×5" in page
     assert page.count("Left out.") == 1
-    assert not window.panel(CompareTab).invitation.visible  # the plot has the report's results
+    assert not window.panel(ExperimentTab).invitation.visible  # the plot has the report's results
 
 
 def test_dropped_slices_open_their_series_once(window, tmp_path):
@@ -54,7 +54,10 @@ def test_maps_in_a_standard_space_come_through_unchanged(window, small_heads, tm
         image = nibabel.Nifti1Image(values, small_heads[0].affine)
         image.to_filename(tmp_path / f"mwp1subject{number}.nii")
     step = window.fitted_on(tmp_path).panel(ScansStep)
-    assert (step.aligned.text, step.scaled.text) == ("Position: as stored", "Intensity: as stored")
+    assert (step.aligned.currentText(), step.scaled.currentText()) == (
+        "Position: as stored",
+        "Intensity: as stored",
+    )
     assert np.array_equal(window.viewer.layers["Original"].data, [each.T for each in maps])
 
 
@@ -66,7 +69,7 @@ def test_ct_series_of_different_lengths_are_read_in_hounsfield_units(window, tmp
     window.fitted_on(tmp_path).assert_rmse_is_that_of_the_pixels()
     assert " HU " in window.dock.rmse.value
     assert 1 < first_number(window.dock.rmse.value) < 50
-    assert window.panel(ScansStep).scaled.text == "Intensity: HU"
+    assert window.panel(ScansStep).scaled.currentText() == "Intensity: HU"
     shown = str(window.workspace.state.cohort.records) + str(window.viewer.dims.axis_labels)
     assert not any(str(each) in shown for each in ("secret", *PATIENT.values()))
 

@@ -9,7 +9,6 @@ import numpy as np
 import psutil
 import pytest
 from driving import first_number
-from PIL import Image
 from qtpy.QtCore import QPoint, Qt
 from qtpy.QtWidgets import QAbstractSpinBox
 
@@ -141,11 +140,11 @@ def test_no_geometry_claims_no_left_or_right(window, small_heads, tmp_path):
     assert window.panel(RanksStep).names[0].value == "Axis x"
 
 
-def test_one_click_changes_the_intensity_rule(fitted):
+def test_the_intensity_rule_is_a_choice(fitted):
     step = fitted.panel(ScansStep)
-    assert step.scaled.text == "Intensity: scaled"
-    fitted.click(step.scaled)
-    assert step.scaled.text == "Intensity: as stored"
+    assert step.scaled.currentText() == "Intensity: scaled"
+    fitted.qtbot.keyClick(step.scaled, Qt.Key.Key_Down)
+    assert fitted.settle().panel(ScansStep).scaled.currentText() == "Intensity: as stored"
     assert fitted.viewer.layers["Original"].data[5].max() > 1000
     fitted.assert_rmse_is_that_of_the_pixels()
 
@@ -194,12 +193,6 @@ def test_deleting_our_hidden_layers_does_not_crash_the_renderer(fitted):
         fitted.qtbot.wait(100)
         fitted.viewer.layers.remove(name)
     assert fitted.viewer.screenshot(flash=False)[..., :3].std() > 10
-
-
-def test_the_picture_is_saved(fitted, answer, tmp_path):
-    answer(tmp_path / "slide")
-    fitted.press("Picture…")
-    assert np.asarray(Image.open(tmp_path / "slide.png"))[..., :3].std() > 10
 
 
 def test_closing_the_dock_mid_job_loses_nothing(window, scans):

@@ -13,7 +13,7 @@ from qtpy.QtWidgets import (
 )
 
 from g3dpca_napari.gui.steps.compare import CompareStep
-from g3dpca_napari.gui.tabs import TABS, CompareTab, ExploreTab, LearnTab, ModelTab, ScansTab
+from g3dpca_napari.gui.tabs import TABS, ExperimentTab, ExploreTab, LearnTab, ModelTab, ScansTab
 from g3dpca_napari.workspace.tour_stops import STOPS
 
 LEFT = Qt.MouseButton.LeftButton
@@ -80,7 +80,7 @@ def test_a_box_is_dragged_on_the_canvas(fitted):
 
 
 def test_the_experiment_runs_and_a_click_shows_that_result(fitted, answer, tmp_path):
-    tab = fitted.panel(CompareTab)
+    tab = fitted.panel(ExperimentTab)
     fitted.click(tab.run)
     table = tab.experiment.study.table
     ours = table[table["method"] == "G3D-PCA"]
@@ -95,7 +95,7 @@ def test_the_experiment_runs_and_a_click_shows_that_result(fitted, answer, tmp_p
     choose(tab.baseline, "PCA")
     assert names(fitted.settle()) == ["Original", "Reconstruction", "PCA", "Residual"]
     assert "with 4 coefficients" in tab.rivalry.value
-    for page in ("Learning curve", "Table 1", "Table"):
+    for page in ("Learning curve", "Costs", "Numbers"):
         fitted.click(tab.pages.buttons[page])
     click_cell(fitted, tab.table, 0)
     assert names(fitted)[2] == "Mean"

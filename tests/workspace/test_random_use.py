@@ -65,7 +65,7 @@ class Use(RuleBasedStateMachine):
     def open_model(self):
         self.workspace.open_model(self.model_file)
 
-    @rule(tab=st.sampled_from(["Scans", "Compare", "Learn", "Explore", "Model"]))
+    @rule(tab=st.sampled_from(["Scans", "Experiment", "Learn", "Explore", "Model"]))
     def change_tab(self, tab):
         self.workspace.update(tab=tab)
 

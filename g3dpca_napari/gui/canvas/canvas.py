@@ -6,7 +6,7 @@ from typing import Any
 
 from napari.layers import Image
 from qtpy.QtCore import QTimer
-from qtpy.QtWidgets import QLabel, QOpenGLWidget, QWidget
+from qtpy.QtWidgets import QLabel, QLineEdit, QOpenGLWidget, QWidget
 
 from ...workspace.jobs import in_one_step
 from ...workspace.scene import Scene, Space
@@ -34,7 +34,7 @@ class Canvas:
         self._framing = Framing(viewer)
         self.widget = window.findChild(QOpenGLWidget)
         self.marks = Marks(viewer, self.widget, lambda: list(self._layers))
-        self._pointer = Pointer(viewer, workspace, self.marks, self._slices)
+        self._pointer = Pointer(viewer, workspace, self._layers, self.marks, self._slices)
         self._scene = Scene(())
         self._space: Space | None = None
         self._ours = False  # whether the viewer's events are the echo of our own changes
@@ -55,6 +55,11 @@ class Canvas:
         ):
             event.connect(self._mark)
         workspace.jobs.start("warm up", in_one_step(_warm_up), lambda _: None)
+
+    @property
+    def limits(self) -> dict[str, tuple[float, float]]:
+        """Each panel's contrast, which the user may have changed."""
+        return self._layers.limits
 
     def users_layers(self) -> list[Any]:
         return [layer for layer in self._viewer.layers if layer not in self._layers]
@@ -96,7 +101,7 @@ class Canvas:
                 self._move()
         if moved or "crosshair" in topics:
             self._mark()
-        elif "ranks" in topics:
+        elif topics & {"ranks", "threshold"}:
             self._pointer.mark(moved=False)
         if topics & {"loaded", "pending", "scene", "wide", "covered"}:
             self._laid_out.start()
@@ -117,6 +122,8 @@ class Canvas:
                 camera.update(view)
             for counter in self._window.findChildren(QLabel, "slice_label"):
                 counter.setIndent(0)  # or its last digit is cut off
+            for name in self._window.findChildren(QLineEdit, "axis_label"):
+                name.setStyleSheet("padding: 0; min-height: 18px")  # or underscores are cut off
 
     def _draw(self) -> None:
         scene, space, viewer = self._workspace.scene, self._workspace.space, self._viewer
@@ -189,6 +196,8 @@ class Canvas:
     def _layer_changed(self, event: Any) -> None:
         if event.type == "visible":
             self._mark()
+        elif event.type == "contrast_limits" and not self._ours:
+            self._pointer.mark(moved=False)
 
     def _inserted(self, event: Any) -> None:
         """Make way for a layer that the user adds, unless it is a duplicate of ours."""

@@ -32,7 +32,7 @@ class Framing:
         if max(axes) > 2:  # napari has turned to one of the user's own axes, or to the subjects
             return
         millimetres = np.multiply(space.shape, space.spacing)
-        shown = (millimetres * space.display.filled)[axes] if len(axes) == 2 else max(millimetres)
+        shown = np.take(space.anatomy, axes) if len(axes) == 2 else max(millimetres)
         self._look_at((millimetres - space.spacing)[axes] / 2, shown)
 
     def frame_layer(self, layer: Any) -> None:

@@ -14,6 +14,7 @@ from .view_array import ViewArray
 
 DIFFERENCE_MAP = Colormap(list(DIFFERENCE), name="g3dpca difference")
 PICTURE = "Figure"
+GRID = "g3dpca grid"  # in a layer's metadata: its affine, and whether that knows its sides
 UNITS = ("pixel", "mm", "mm", "mm")
 
 
@@ -29,6 +30,13 @@ class LayerSet:
 
     def __bool__(self) -> bool:
         return bool(self._by_view or self._picture)
+
+    @property
+    def limits(self) -> dict[str, tuple[float, float]]:
+        return {name: tuple(each.contrast_limits) for name, each in self._by_view.items()}
+
+    def of_view(self, name: str) -> Any:
+        return self._by_view.get(name)
 
     def forget(self, layer: Any) -> None:
         self._by_view = {name: each for name, each in self._by_view.items() if each is not layer}
@@ -104,7 +112,7 @@ class LayerSet:
 
     def _reuse(self, layer: Any, view: View, space: Space, thumbnail: bool = True) -> None:
         assert self._space is not None
-        old = layer.data.view
+        old, layer.metadata[GRID] = layer.data.view, (space.affine, space.oriented)
         if space.geometry != self._space.geometry:
             layer.data = ViewArray(view, len(space.names), space.shape)
             for name, value in placement_of(space).items():
@@ -170,12 +178,13 @@ def _new_layer(view: View, space: Space) -> Any:
         rgb=False,
         multiscale=False,
         projection_mode="none",
+        metadata={GRID: (space.affine, space.oriented)},
     )
     _set_contrast(layer, view, space)
     if view.difference:
         layer.rendering = "additive"  # a maximum along each ray would hide what is negative
         layer.colorbar.update(
-            {"visible": True, "size": (10, 80), "font_size": 8, "position": "bottom_right"}
+            {"visible": True, "size": (10, 80), "font_size": 8, "position": "top_right"}
         )
     return _titled(layer)
 

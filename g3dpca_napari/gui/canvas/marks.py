@@ -1,4 +1,4 @@
-"""A sheet over the canvas for the veil, the crosshair and the values under it.
+"""A sheet over the canvas for overlays, the veil, the crosshair and the values under it.
 
 A layer would take a panel of its own, and ours must keep the cohort's numbers as they are.
 """
@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from qtpy.QtCore import QEvent, QLineF, QObject, QPointF, QRectF, Qt
-from qtpy.QtGui import QBrush, QColor, QPainter, QPainterPath, QPen
+from qtpy.QtGui import QBrush, QColor, QImage, QPainter, QPainterPath, QPen
 from qtpy.QtWidgets import QLabel, QVBoxLayout, QWidget
 
 from .panels import panel_rectangles, to_panel
@@ -26,6 +26,7 @@ class Marks(QWidget):
         self._viewer, self._layers = viewer, layers
         self._veiled = QPainterPath()
         self._cross: Any = None
+        self._overlays: list[tuple[Any, QImage, QRectF]] = []
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.setStyleSheet("background: transparent")
         layout = QVBoxLayout(self)
@@ -48,6 +49,14 @@ class Marks(QWidget):
             self.legend.setVisible(filled is not None)
             self.update()
 
+    def overlay(
+        self, colours: list[tuple[Any, np.ndarray]], spacing: tuple[float, ...] = ()
+    ) -> None:
+        """RGBA over each of some layers."""
+        if colours or self._overlays:
+            self._overlays = [(layer, *_placed(each, *spacing)) for layer, each in colours]
+            self.update()
+
     def cross(self, place: tuple[float, ...] | None) -> None:
         if (wanted := place and QPointF(*place)) != self._cross:
             self._cross = wanted
@@ -63,10 +72,16 @@ class Marks(QWidget):
         return False
 
     def paintEvent(self, _: QEvent) -> None:
-        if self._veiled.isEmpty() and self._cross is None:
+        if self._veiled.isEmpty() and self._cross is None and not self._overlays:
             return
         painter = QPainter(self)
         painter.setPen(QPen(CROSSHAIR, 1))
+        for layer, image, place in self._overlays:
+            for panel in panel_rectangles(self._viewer, [e for e in self._layers() if e is layer]):
+                painter.setClipRect(panel)
+                painter.setTransform(to_panel(self._viewer, panel))
+                painter.drawImage(place, image)
+                painter.resetTransform()
         for panel in panel_rectangles(self._viewer, self._layers()):
             placed = to_panel(self._viewer, panel)
             painter.setClipRect(panel)
@@ -77,6 +92,13 @@ class Marks(QWidget):
                 for way in (QPointF(1, 0), QPointF(-1, 0), QPointF(0, 1), QPointF(0, -1)):
                     painter.drawLine(QLineF(centre + way * GAP, centre + way * far))
         painter.end()
+
+
+def _placed(colours: np.ndarray, width: float, height: float) -> tuple[QImage, QRectF]:
+    columns, rows = colours.shape[:2]
+    pixels = colours.swapaxes(0, 1).tobytes()
+    image = QImage(pixels, columns, rows, QImage.Format.Format_RGBA8888).copy()
+    return image, QRectF(-width / 2, -height / 2, columns * width, rows * height)
 
 
 def _outline(filled: np.ndarray, width: float, height: float) -> QPainterPath:

@@ -61,9 +61,4 @@ class ViewArray:
                     *key[position + 1 :],
                 ]
                 return np.asarray(plane[tuple(key)], np.float32)
-        return np.asarray(self._volume(subject)[tuple(key)], np.float32)
-
-    def _volume(self, subject: int) -> np.ndarray:
-        if self.view.volume:
-            return self.view.volume(subject).T
-        return np.stack([self.view.slice(subject, 2, z).T for z in range(self.shape[1])])
+        return np.asarray(self.view.whole(subject, self.shape[:0:-1]).T[tuple(key)], np.float32)

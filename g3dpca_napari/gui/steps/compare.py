@@ -3,11 +3,14 @@
 from functools import partial
 from typing import Any
 
-from qtpy.QtCore import QBuffer, Qt, QTimer
+from qtpy.QtCore import Qt, QTimer
+from qtpy.QtWidgets import QMenu
 
-from ...files import written_whole
-from ...workspace.jobs import in_one_step
+from ...export.words import figure
+from ...workspace.overlays import signed_map
+from ...workspace.panels import save_panel, save_picture
 from ...workspace.readout import readout
+from ...workspace.scene import View
 from ...workspace.state import PLANES
 from .. import dialogs
 from ..panel import Panel
@@ -20,20 +23,30 @@ from ..widgets import (
     heading,
     label,
     line,
+    put,
     reveal,
     row,
+    slider,
     tip,
     toggle,
 )
 
 SETTLE_MS = 80  # the plot waits for a pause in a drag, so that the pictures need not wait for it
 SLIDING = frozenset({"ranks", "point", "subject"})
+STEPS = 100  # of the threshold's slider
+ALL_PLANES = "three planes"
+PICTURES = {
+    f"{kind.upper()}, {planes} (*.{kind})": f".{kind}"
+    for kind in ("png", "svg", "pdf")
+    for planes in ("this plane", ALL_PLANES)
+}
+NIFTI = {"Compressed NIfTI (*.nii.gz)": ".nii.gz", "NIfTI (*.nii)": ".nii"}
 
 
 class CompareStep(Panel):
     topics = SLIDING | {
         *("loaded", "model", "fitted", "staged", "scene", "covered"),
-        *("axis", "wide", "core", "table", "jobs", "theme"),
+        *("axis", "wide", "core", "table", "jobs", "theme", "threshold"),
     }
 
     def build(self) -> Any:
@@ -69,13 +82,38 @@ class CompareStep(Panel):
             "Fold napari's layer panels away, to make the pictures larger.",
             lambda: workspace.update(wide=not self.state.wide),
         )
-        self.picture = button("Picture…", "Save the canvas as a PNG file.", self._save_picture)
+        self.picture = button(
+            "Picture…",
+            "Save a figure for a paper: PNG, SVG or PDF, in this plane or in all three.",
+            self._save_picture,
+        )
+        self.nifti = button(
+            "NIfTI", "Save one panel's whole volume, with its geometry.", lambda: None
+        )
+        self._menu = QMenu(self.nifti.native)
+        self._menu.aboutToShow.connect(self._list_panels)
+        self.nifti.native.setMenu(self._menu)
+        self.overlay = toggle(
+            "Overlay",
+            "Lay the residual or the difference over the first panel.",
+            self._switch_overlay,
+        )
+        self._step, self.beyond = 1.0, label()
+        self.beyond.native.setMinimumWidth(94)
+        self.threshold = slider(
+            "Smaller values are left clear.",
+            lambda: workspace.update(threshold=self.threshold.value * self._step),
+            readout=False,
+            max=STEPS,
+        )
+        self.thresholding = row(self.beyond, self.threshold, grow=self.threshold)
         self.plot = SlicePlot(self.viewer, workspace.go_to_slice)
         self._settle = QTimer(self.plot, singleShot=True, interval=SETTLE_MS)
         self._settle.timeout.connect(self._plot)
-        self.buttons = row(self.hold_out, self.back, STRETCH, self.wide, self.picture)
+        self.buttons = row(self.hold_out, self.back, STRETCH, self.wide, self.picture, self.nifti)
         return column(
-            row(heading("3  Compare"), STRETCH, *self.planes.values()),
+            row(heading("3  Compare"), STRETCH, *self.planes.values(), self.overlay),
+            self.thresholding,
             self.rmse,
             self.details,
             self.plot,
@@ -104,7 +142,9 @@ class CompareStep(Panel):
         reveal(self.back, away)
         reveal(self.hold_out, not away)
         enable(self.hold_out, self.workspace.can_fit)
-        enable(self.picture, state.shape)
+        enable(self.picture, state.shape and not state.covered)
+        enable(self.nifti, self.workspace.scene.views and not state.covered)
+        self._show_overlay()
         self.wide.native.setChecked(state.wide)
         for axis, plane in self.planes.items():
             plane.native.setChecked(axis == state.axis)
@@ -122,14 +162,35 @@ class CompareStep(Panel):
         self.workspace.update(axis=axis)
         self.planes[axis].native.setChecked(True)
 
+    def _switch_overlay(self) -> None:
+        signed, limits = signed_map(self.workspace.scene), self.attachment.canvas.limits
+        wanted = self.state.threshold is None and signed and signed.name in limits
+        self.workspace.update(threshold=limits[signed.name][1] / 2 if wanted and signed else None)
+
+    def _show_overlay(self) -> None:
+        state, signed = self.state, signed_map(self.workspace.scene)
+        limits = self.attachment.canvas.limits.get(signed.name) if signed else None
+        enable(self.overlay, limits and not state.covered)
+        self.overlay.native.setChecked(state.threshold is not None)
+        reveal(self.thresholding, limits and state.threshold is not None)
+        if limits and state.threshold is not None:
+            self._step = max(map(abs, limits)) / STEPS
+            put(self.threshold, min(STEPS, round(state.threshold / self._step)))
+            self.beyond.value = f"Beyond ±{figure(state.threshold, 2)}"
+
     def _save_picture(self) -> None:
-        if path := dialogs.destination(self.body.native, "Save a picture", "g3dpca.png"):
-            png = QBuffer()
-            self.attachment.canvas.widget.grab().save(png, "PNG")  # with the veil over it
-            content = bytes(png.data())
+        parent, limits = self.body.native, self.attachment.canvas.limits
+        path, kind = dialogs.destination_and_kind(parent, "Save a picture", "figure", PICTURES)
+        if path:
+            save_picture(self.workspace, path, limits, all_planes=ALL_PLANES in kind)
 
-            def write() -> None:
-                with written_whole(path) as stream:
-                    stream.write(content)
+    def _list_panels(self) -> None:
+        self._menu.clear()
+        for view in self.workspace.scene.views:
+            if not view.awaited:
+                self._menu.addAction(f"{view.name}…", partial(self._save_panel, view))
 
-            self.workspace.save(path, in_one_step(write, "Saving the picture"))
+    def _save_panel(self, view: View) -> None:
+        title, name = f"Save {view.name} as NIfTI", view.name.lower()
+        if path := dialogs.destination_and_kind(self.body.native, title, name, NIFTI)[0]:
+            save_panel(self.workspace, view, path)

@@ -6,8 +6,9 @@ from ...export.words import memory
 from ...model.tables import times
 from ...workspace.inspection import Inspection
 from ...workspace.readout import cohort_summary
+from ...workspace.resume import open_source
 from ...workspace.sources import synthetic_sample
-from ...workspace.workspace import LOAD
+from ...workspace.workspace import FIT, LOAD
 from .. import dialogs
 from ..layers import scans_in
 from ..panel import Panel
@@ -24,6 +25,9 @@ from ..widgets import (
     tip,
 )
 
+POSITIONS = ("Position: registered", "Position: as stored")
+SCALED = "Intensity: scaled"
+
 
 class ScansStep(Panel):
     topics = frozenset({"loaded", "request", "opened", "jobs"})
@@ -38,17 +42,15 @@ class ScansStep(Panel):
             "Each file holds several volumes. Choose which to use.",
             lambda _: reload(index=self.index.currentIndex()),
         )
-        self.aligned = button(
-            "Position",
+        self.aligned = Choice(
             "Registered scans were moved, turned and sized to match the template. "
-            "Others lie where their files put them. Click to change.",
-            self._switch_position,
+            "Others lie where their files put them.",
+            self._choose_position,
         )
-        self.scaled = button(
-            "Intensity",
+        self.scaled = Choice(
             "Scaled scans were each divided by their own bright level. "
-            "Others keep their files' numbers. Click to change.",
-            self._switch_intensity,
+            "Others keep their files' numbers.",
+            self._choose_intensity,
         )
         self.sample = button(
             "Sample",
@@ -76,17 +78,19 @@ class ScansStep(Panel):
 
     def refresh(self, topics: frozenset[str]) -> None:
         state, cohort = self.state, self.state.cohort
-        loading = self.workspace.jobs.busy(LOAD)
+        jobs = self.workspace.jobs
+        loading = jobs.busy(LOAD) or (jobs.busy(FIT) and not state.loaded)
         self.summary.value = self._loading() if loading else cohort_summary(state)
         self.summary.tooltip = tip(
             " ".join([f"{self.summary.value}.", *(cohort.notes if cohort else ())])
         )
         for box in (self.aligned, self.scaled):
             enable(box, cohort and not state.opened and not loading)
-        if cohort is not None and not loading:
-            self.aligned.text = f"Position: {'registered' if cohort.aligned else 'as stored'}"
-            values = "scaled" if cohort.scaled else cohort.unit or "as stored"
-            self.scaled.text = f"Intensity: {values}"
+        if not loading or not self.aligned.count():
+            unit = cohort.unit if cohort and not cohort.scaled else ""
+            self.aligned.offer(POSITIONS, int(bool(cohort and not cohort.aligned)))
+            intensities = [SCALED, f"Intensity: {unit or 'as stored'}"]
+            self.scaled.offer(intensities, int(bool(cohort and not cohort.scaled)))
         kinds, request = self._kinds, state.request
         volumes = request.volumes_each if request else 1
         if request and len(kinds) > 1:
@@ -111,13 +115,14 @@ class ScansStep(Panel):
         request = self.state.request
         return dict(request.listing.kinds) if request and request.listing else {}
 
-    def _switch_position(self) -> None:
-        if (cohort := self.state.cohort) and self.state.request:
-            back = "auto" if self.state.request.options.align == "none" else "similarity"
+    def _choose_position(self, text: str) -> None:
+        cohort, request = self.state.cohort, self.state.request
+        if cohort and request and cohort.aligned != (text == POSITIONS[0]):
+            back = "auto" if request.options.align == "none" else "similarity"
             self.workspace.reload(align="none" if cohort.aligned else back)
 
-    def _switch_intensity(self) -> None:
-        if cohort := self.state.cohort:
+    def _choose_intensity(self, text: str) -> None:
+        if (cohort := self.state.cohort) and cohort.scaled != (text == SCALED):
             self.workspace.reload(normalize="none" if cohort.scaled else "robust")
 
     def _choose_kind(self, _: str) -> None:
@@ -129,7 +134,7 @@ class ScansStep(Panel):
 
     def _files(self) -> None:
         if files := dialogs.files(self.body.native, "Choose scans"):
-            self.workspace.load(files)
+            open_source(self.workspace, files)
 
     def _layers(self) -> None:
         if scans := scans_in(self.attachment.canvas.users_layers()):

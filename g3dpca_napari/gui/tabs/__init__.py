@@ -1,9 +1,9 @@
 """The secondary tools. A new tab is one `Panel` in one file, listed here."""
 
-from .compare import CompareTab
+from .experiment import ExperimentTab
 from .explore import ExploreTab
 from .learn import LearnTab
 from .model import ModelTab
 from .scans import ScansTab
 
-TABS = (ScansTab, CompareTab, LearnTab, ExploreTab, ModelTab)
+TABS = (ScansTab, ExperimentTab, LearnTab, ExploreTab, ModelTab)

@@ -8,18 +8,21 @@ from qtpy.QtWidgets import QApplication
 from ...export.words import figure
 from ...model.file import SUFFIX
 from ...model.tables import times
+from ...workspace.experiment import Experiment
 from ...workspace.outputs import Outputs
+from ...workspace.resume import NAMES_WARNING, open_file, save_work
 from ...workspace.script import script
+from ...workspace.work_file import WORK_SUFFIX
 from .. import dialogs
 from ..panel import Panel
 from ..table import Table
 from ..widgets import STRETCH, Choice, button, column, enable, label, reveal, row
 
-SPACES = {"on each scan's grid": "scan", "on the model's grid": "model"}
+SPACES = {"Results on each scan's grid": "scan", "Results on the model's grid": "model"}
 
 
 class ModelTab(Panel):
-    """Save or open a model, and apply it to scans."""
+    """Save or open a model or your work, and apply a model to scans."""
 
     title = "Model"
     topics = frozenset({"loaded", "model", "opened", Outputs.topic})
@@ -28,18 +31,26 @@ class ModelTab(Panel):
         self.outputs = outputs = self.workspace.tool(Outputs)
         self.about = label(wrap=True)
         self.save = button(
-            "Save…", "Save the model. It holds the mean, but no scan or name.", self._save
+            "Save the model…", "Save the model. It holds the mean, but no scan or name.", self._save
         )
         self.open = button(
-            "Open…", "Open a saved model, and use it on the loaded scans.", self._open
+            "Open…", "Open saved work, or a model to use on the loaded scans.", self._open
         )
         self.close = button("Close", "Stop using the opened model.", self.workspace.close_model)
         self.copy = button(
             "Copy Python", "Copy a script that gives the result on screen.", self._copy
         )
-        self.apply = button("Apply to…", "Write results for a folder of raw scans.", self._apply)
+        self.save_work = button(
+            "Save the work…",
+            f"Save all that you have done, to take it up later. {NAMES_WARNING}",
+            self._save_work,
+        )
+        self.apply = button("Folder…", "Write results for a folder of raw scans.", self._apply)
+        self.apply_files = button(
+            "Files…", "Write results for chosen raw scans.", self._apply_files
+        )
         self.export = button(
-            "Export…", "Write results for the loaded scans.", partial(self._write, None)
+            "Loaded scans…", "Write results for the loaded scans.", partial(self._write, None)
         )
         self.space = Choice(
             "On a scan's grid, results lie over it and are in its units. "
@@ -57,11 +68,14 @@ class ModelTab(Panel):
                 button("Keep them", "Write nothing.", partial(outputs.answer_clash, False)),
             ),
         )
-        self.results = Table("The results that were last written.")
+        self.results = Table(
+            "The results that were last written. Click one to see it.", outputs.show_result
+        )
         return column(
-            row(self.save, self.open, self.close, self.copy),
+            row(self.save, self.save_work, self.open, self.close),
             self.about,
-            row(self.apply, self.export, self.space, grow=self.space),
+            row(label("Apply to"), self.apply, self.apply_files, self.export),
+            row(self.space, self.copy, grow=self.space),
             self.question,
             self.results,
             STRETCH,
@@ -75,10 +89,11 @@ class ModelTab(Panel):
             self.about.value = (
                 f"{origin}: ranks {times(model.ranks)}, training RMSE {figure(model.rmse)}."
             )
-        for control in (self.save, self.apply, self.space):
+        for control in (self.save, self.apply, self.apply_files, self.space):
             enable(control, model)
         enable(self.export, model and state.loaded)
         enable(self.copy, state.loaded)
+        enable(self.save_work, state.loaded)
         reveal(self.close, state.opened)
         self.clash.value = self.outputs.clash
         reveal(self.question, self.outputs.clash)
@@ -97,16 +112,31 @@ class ModelTab(Panel):
         if path := dialogs.destination(self.body.native, "Save the model", f"model{SUFFIX}"):
             self.outputs.save_model(path)
 
+    def _save_work(self) -> None:
+        if path := dialogs.destination(self.body.native, "Save the work", f"work{WORK_SUFFIX}"):
+            save_work(self.workspace, path)
+
     def _open(self) -> None:
-        if path := dialogs.file(self.body.native, "Open a model", f"G3D-PCA models (*{SUFFIX})"):
-            self.workspace.open_model(path)
+        kinds = f"G3D-PCA models and work (*{SUFFIX} *{WORK_SUFFIX})"
+        if path := dialogs.file(self.body.native, "Open a model or saved work", kinds):
+            open_file(self.workspace, path)
 
     def _copy(self) -> None:
-        QApplication.clipboard().setText(script(self.state))
-        self.workspace.update(notice="Copied the Python for this result.", error="")
+        state = self.state
+        QApplication.clipboard().setText(script(state, self.workspace.tool(Experiment).study))
+        notice = "Copied the Python for this result."
+        if state.staged or (state.scene and not state.scene.python):
+            notice = "Copied the Python for the comparison. What the canvas shows now has none."
+        elif state.baseline and not state.scene:
+            notice += " It leaves out the baseline's panel."
+        self.workspace.update(notice=notice, error="")
 
     def _apply(self) -> None:
         if source := dialogs.folder(self.body.native, "Choose a folder of raw scans"):
+            self._write(source)
+
+    def _apply_files(self) -> None:
+        if source := dialogs.files(self.body.native, "Choose raw scans"):
             self._write(source)
 
     def _write(self, source: Any) -> None:

@@ -55,6 +55,12 @@ class ScansTab(Panel):
             lambda: open_scan_table(self.attachment),
         )
         self.pages.bar.append(self.correct)
+        self.sheet = button(
+            "See all",
+            "Every scan under the template's outline, the poorest match first.",
+            self.inspection.show_sheet,
+        )
+        self.pages.bar.append(self.sheet)
         return self.pages.body
 
     def _list(self) -> Any:
@@ -118,7 +124,7 @@ class ScansTab(Panel):
     def _region(self) -> Any:
         reload = self.workspace.reload
         self.ranges = [QRangeSlider(Qt.Orientation.Horizontal) for _ in AXIS_NAMES]
-        names = [label(name) for name in AXIS_NAMES]
+        names, self.extents = [label(name) for name in AXIS_NAMES], [label() for _ in AXIS_NAMES]
         for control, name in zip(self.ranges, names, strict=True):
             name.native.setMinimumWidth(70)
             control.setToolTip(tip(f"The box's {name.value.lower()} extent."))
@@ -140,7 +146,10 @@ class ScansTab(Panel):
             "Use this box", "Align on the box and cut to it.", self.inspection.use_box
         )
         self.box = column(
-            *(row(*parts, grow=parts[1]) for parts in zip(names, self.ranges, strict=True)),
+            *(
+                row(*parts, grow=parts[1])
+                for parts in zip(names, self.ranges, self.extents, strict=True)
+            ),
             self.use,
         )
         self.region_advice = label(
@@ -167,12 +176,13 @@ class ScansTab(Panel):
             self.table.fill(COLUMNS, scan_rows(cohort) if cohort else [], ticks)
         self.people.refresh(topics)
         enable(self.correct, request and request.listing)
+        enable(self.sheet, cohort)
         reveal(self.again, state.loaded and state.loaded.is_stale and not self._found)
         reveal(self.average, own and cohort and cohort.template != AVERAGE)
         self.advice.value = self._advice()
         reveal(self.advice, self.advice.value)
         reveal(self.better, self._better_template and own)
-        reveal(self.actions, inspection.showing and not inspection.drawing)
+        reveal(self.actions, inspection.inspecting)
         enable(self.make_template, own and cohort and inspection.name != cohort.template)
 
         source = request.source if request else None
@@ -194,9 +204,11 @@ class ScansTab(Panel):
         reveal(self.box, inspection.drawing)
         reveal(self.region_advice, not inspection.drawing)
         if inspection.box and state.shape:
-            for control, sides, length in zip(
-                self.ranges, inspection.box, state.shape, strict=True
+            for control, extent, sides, length in zip(
+                self.ranges, self.extents, inspection.box, state.shape, strict=True
             ):
+                extent.value = "{} to {}".format(*sides)
+                extent.native.setMinimumWidth(70)
                 control.blockSignals(True)
                 control.setRange(0, length - 1)
                 control.setValue(sides)

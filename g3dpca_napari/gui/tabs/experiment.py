@@ -1,4 +1,4 @@
-"""The Compare tab."""
+"""The Experiment tab."""
 
 from typing import Any
 
@@ -25,10 +25,10 @@ INVITATION = (
 )
 
 
-class CompareTab(Panel):
+class ExperimentTab(Panel):
     """G3D-PCA against PCA, the DCT and the mean, on scans that they have not seen."""
 
-    title = "Compare"
+    title = "Experiment"
     topics = frozenset(
         {"loaded", "fitted", "staged", "baseline", "subject", "ranks", "core", "scene"}
     ) | {Experiment.topic}
@@ -49,15 +49,19 @@ class CompareTab(Panel):
         self.rivalry, self.invitation = label(wrap=True), label(wrap=True)
         self.errors = Plot(self.viewer, "A dot is one held-out subject. Click it to see it.", 90)
         self.curve = Plot(self.viewer, "Held-out error as the training set grows.", 90)
-        self.table = Table("Means over held-out subjects. Click a row for its worst.", self._worst)
+        self.table = Table(
+            "Means over held-out subjects. The gain is PCA's RMSE divided by this one. "
+            "Click a row for its worst subject.",
+            self._worst,
+        )
         self.sizes = Table("The paper's Table 1: the matrix that each method must diagonalise.")
         self.legend = Legend()
         self.pages = Pages(
             {
                 "Plot": ("Held-out error against the number of coefficients.", self.errors),
-                "Table": ("The same results as numbers.", self.table),
+                "Numbers": ("The same results as numbers.", self.table),
                 "Learning curve": ("Error against the number of training scans.", self.curve),
-                "Table 1": ("What each method costs on these scans.", self.sizes),
+                "Costs": ("What each method costs on these scans.", self.sizes),
             },
             self._show_results,
         )
@@ -84,7 +88,7 @@ class CompareTab(Panel):
 
     def _show_results(self) -> None:
         study, cohort, page = self.experiment.study, self.state.cohort, self.pages.current
-        ready = cohort if page == "Table 1" else study
+        ready = cohort if page == "Costs" else study
         self.invitation.value = INVITATION if cohort else "Load scans first."
         reveal(self.invitation, not ready)
         reveal(self.legend, study and page in ("Plot", "Learning curve"))
@@ -96,9 +100,9 @@ class CompareTab(Panel):
             return
         from ...export.study import readable_sizes, readable_summary
 
-        if page == "Table 1" and cohort:
+        if page == "Costs" and cohort:
             self.sizes.fill_from(readable_sizes(cohort.shape, max(1, len(cohort) - 1)))
-        elif study and page == "Table":
+        elif study and page == "Numbers":
             self.table.fill_from(readable_summary(study.table))
         elif study and page == "Plot":
             self._draw(self.errors, study.table, "coefficients", "coefficients a scan")

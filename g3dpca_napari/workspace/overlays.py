@@ -1,0 +1,30 @@
+"""What lies in colour over a scene's slices, on the canvas and in figures alike."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ..export.overlay import outline_colours, signed_colours
+from .scene import Scene, View
+from .state import State
+
+Limits = Mapping[str, tuple[float, float]]  # each view's contrast on the canvas, by its name
+
+
+def signed_map(scene: Scene) -> View | None:
+    """The one that can lie over the first panel."""
+    return next((each for each in scene.views[1:] if each.difference and not each.awaited), None)
+
+
+def overlays(state: State, scene: Scene, limits: Limits) -> dict[str, np.ndarray]:
+    """RGBA for the slice on screen, by the name of the view that it lies over."""
+    where = state.subject if scene.subject is None else 0, state.axis, state.index
+    found = {
+        view.name: outline_colours(view.outline.slice(*where))
+        for view in scene.views
+        if view.outline
+    }
+    if state.threshold is not None and (signed := signed_map(scene)) and signed.name in limits:
+        colours = signed_colours(signed.slice(*where), limits[signed.name], state.threshold)
+        found[scene.views[0].name] = colours
+    return found
