@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from .palette import DIFFERENCE
 
 PANEL_INCHES, TILE_INCHES = 2.2, 1.4
+TITLE = 0.26  # of a tile's width, for two lines
 SIGNED = LinearSegmentedColormap.from_list("difference", DIFFERENCE)
 SIDES = {2: "RL", 1: "RL", 0: "AP"}  # left and right on the page, by the axis across the slice
 
@@ -81,17 +82,17 @@ def drawn_figure(pixels: np.ndarray) -> Figure:
 def contact_sheet(tiles: Sequence[Tile], frame: Frame, axis: int) -> np.ndarray:
     """RGB, a little wider than high, to be read like a page."""
     width, height = frame.size(axis)
-    tall = float(np.clip(height / width, 0.4, 2)) + 0.16
+    tall = float(np.clip(height / width, 0.4, 2)) + TITLE
     columns = min(len(tiles), ceil(sqrt(1.3 * tall * len(tiles))))
     rows = ceil(len(tiles) / columns)
     figure = Figure((TILE_INCHES * columns, TILE_INCHES * tall * rows), facecolor="black")
     for place, tile in enumerate(tiles):
         row, column = divmod(place, columns)
         box = (column + 0.01) / columns, 1 - (row + 1) / rows, 0.98 / columns
-        axes = figure.add_axes((*box, (1 - 0.16 / tall) / rows))
+        axes = figure.add_axes((*box, (1 - TITLE / tall) / rows))
         _draw(axes, tile, frame, axis)
         axes.set_axis_off()
-        axes.text(0.5, 1.02, tile.title, size=9, **_on(axes), ha="center", parse_math=False)
+        axes.text(0.5, 1.02, tile.title, size=8, **_on(axes), ha="center", parse_math=False)
     _mark_sides(figure.axes[0], frame, axis)
     canvas = FigureCanvasAgg(figure)
     canvas.draw()

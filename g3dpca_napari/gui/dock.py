@@ -16,6 +16,8 @@ from .steps.scans import ScansStep
 from .tabs import TABS
 
 WIDTH = 384
+TABS_HEIGHT = 250  # for which a small window grows, if the screen has the room
+ABOVE_TABS = 660  # the steps, a message, and the bars of the window and the desktop
 
 
 class Dock(Container):
@@ -40,7 +42,9 @@ class Dock(Container):
 
     def _tabs(self) -> QTabWidget:
         tabs = QTabWidget()
-        tabs.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        tabs.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)
+        room = self._attachment.window.screen().availableGeometry().height() - ABOVE_TABS
+        tabs.setMinimumHeight(max(0, min(TABS_HEIGHT, room)))
         for index, tab in enumerate(TABS):
             page = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
             tabs.addTab(page, tab.title)

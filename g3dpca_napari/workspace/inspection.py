@@ -97,6 +97,11 @@ class Inspection(Tool):
             self.topic, steps(), lambda sheet: self.show(caption, picture=sheet), "Drawing"
         )
 
+    def _heard(self, topics: frozenset[str]) -> None:
+        super()._heard(topics)
+        if "axis" in topics and self.showing and self.workspace.scene.picture is not None:
+            self.show_sheet()
+
     def draw_box(self, box: Box | None = None) -> None:
         """Show the template with all but the box dimmed. A drag sets two of the box's axes."""
         if (loaded := self.workspace.state.loaded) is None:
@@ -189,5 +194,5 @@ def _squares(shape: tuple[int, ...]) -> np.ndarray:
 
 
 def _title(record: Record) -> str:
-    name = record.name if len(record.name) <= 14 else f"{record.name[:8]}…{record.name[-5:]}"
-    return name if record.match is None else f"{name} {record.match:.2f}"
+    name = record.name if len(record.name) <= 18 else f"{record.name[:10]}…{record.name[-7:]}"
+    return name if record.match is None else f"{name}\nmatch {record.match:.2f}"
