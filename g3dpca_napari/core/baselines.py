@@ -17,6 +17,7 @@ class FixedBasis:
 
     name: str
     matrix: Callable[[int], np.ndarray]
+    python: str = ""  # lines that give `baseline` from `original`, `training`, `model` and `ranks`
 
     def bases(self, shape: Sequence[int]) -> tuple[np.ndarray, ...]:
         return tuple(self.matrix(length) for length in shape)
@@ -29,6 +30,7 @@ class Blending:
     name: str
     blend: Callable[[SubjectGram, int, Sequence[int]], Blend]
     coefficients: Callable[[int], int]  # from the number of training subjects
+    python: str = ""
 
 
 @cache
@@ -40,7 +42,16 @@ def cosines(length: int) -> np.ndarray:
 
 Baseline = FixedBasis | Blending
 
-PCA = Blending("PCA", SubjectGram.second_way, lambda training: training - 1)
-DCT = FixedBasis("DCT", cosines)
-MEAN = Blending("mean", SubjectGram.mean, lambda _: 0)
+PCA_PYTHON = """\
+others = np.array([(each - model.mean).ravel() for each in training], float).T
+weights = np.linalg.lstsq(others, (original - model.mean).ravel(), rcond=1e-5)[0]
+baseline = model.mean + (others @ weights).reshape(original.shape)"""
+DCT_PYTHON = """\
+from scipy.fft import dctn, idctn
+waves = dctn(original - model.mean, norm="ortho")[tuple(map(slice, ranks))]
+baseline = model.mean + idctn(waves, s=original.shape, norm="ortho")"""
+
+PCA = Blending("PCA", SubjectGram.second_way, lambda training: training - 1, PCA_PYTHON)
+DCT = FixedBasis("DCT", cosines, DCT_PYTHON)
+MEAN = Blending("mean", SubjectGram.mean, lambda _: 0, "baseline = model.mean")
 BASELINES: dict[str, Baseline] = {each.name: each for each in (PCA, DCT, MEAN)}

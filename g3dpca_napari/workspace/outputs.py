@@ -109,9 +109,17 @@ def _scene_steps(model: Model, source: Any, name: str) -> Steps[Scene]:
     rebuilt = model.reconstruct(volume)
     views = View.of("Original", lambda _: volume), View.of("Reconstruction", lambda _: rebuilt)
     rmse = figure(sqrt(energy(volume - rebuilt) / volume.size))
+    python = (
+        f"scans = model.prepare({[str(each) for each in cohort.files]}, keep_flagged=True)\n"
+        "residual = scans[0] - model.reconstruct(scans[0])"
+    )
     caption = f"{name}, to which the model was applied, has an RMSE of {rmse}."
     return Scene(
-        (*views, views[0].minus(views[1], "Residual")), caption, subject=name, scans=cohort
+        (*views, views[0].minus(views[1], "Residual")),
+        caption,
+        subject=name,
+        scans=cohort,
+        python=python,
     )
 
 

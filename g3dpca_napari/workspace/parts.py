@@ -33,8 +33,9 @@ class Parts(Tool):
         if (model := state.model) and state.cohort is not None:
             subject = View.of("Original", state.cohort.__getitem__)
             mean = View.of("Mean", lambda _: model.mean)
+            python = "difference = original - model.mean"
             caption = "The mean volume, and what U, V and W must describe."
-            self.show(caption, subject, mean, subject.minus(mean, "Difference"))
+            self.show(caption, subject, mean, subject.minus(mean, "Difference"), python=python)
 
     def show_basis_volume(self, numbers: Ranks) -> None:
         """The volume that one coefficient weighs: a column each of U, V and W, multiplied."""
@@ -51,6 +52,8 @@ class Parts(Tool):
             "Column {} of U, {} of V and {} of W, multiplied.".format(*numbers),
             view,
             subject="basis",
+            python=f"columns = [basis[:, n - 1] for basis, n in zip(model.bases, {numbers})]\n"
+            'basis_volume = np.einsum("i,j,k", *columns)',
         )
 
     def show_unfoldings(self) -> None:

@@ -4,6 +4,7 @@ import os
 from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any
 
+from ..core.baselines import BASELINES
 from ..scans import CHOOSING, LoadOptions
 from .sources import Sample
 from .state import State
@@ -41,19 +42,20 @@ def script(state: State, study: "Study | None" = None) -> str:
 
 
 def _result(state: State) -> list[str]:
-    cohort, fitted, lines = state.cohort, state.fitted, []
-    tools = [state.scene.python] if state.scene and state.scene.python else []
+    cohort, fitted, scene, lines = state.cohort, state.fitted, state.scene, []
+    tools = [scene.python] if scene and scene.python else []
     if fitted is None or cohort is None:
         return tools
+    baseline = BASELINES[state.baseline] if state.baseline and fitted.training else None
     if fitted.training is None:
         lines.append("training, model = cohort, opened")
     elif out := [name for i, name in enumerate(cohort.names) if i not in fitted.training.subjects]:
         lines.append(f"training = cohort.including(set(cohort.names) - set({out!r}))")
         lines.append(f"model = g3d.fit(training, ranks={fitted.ranks})")
     else:
-        lines += ["training = cohort"] if tools else []
+        lines += ["training = cohort"] if tools or baseline else []
         lines.append(f"model = g3d.fit(cohort, ranks={fitted.ranks})")
-    if tools:
+    if scene and scene.subject and tools:
         return lines + tools
     shown = "model" if state.ranks == fitted.ranks else f"model.cut({state.ranks})"
     return [
@@ -61,6 +63,8 @@ def _result(state: State) -> list[str]:
         f"original = cohort[cohort.names.index({cohort.names[state.subject]!r})]",
         f"residual = original - {shown}.reconstruct(original)",
         "print(np.sqrt(np.mean(residual**2, dtype=float)))",
+        *([f"ranks = {state.ranks}", baseline.python] if baseline else []),
+        *tools,
     ]
 
 

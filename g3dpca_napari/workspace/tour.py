@@ -163,5 +163,6 @@ class Tour(Tool):
             case "rival alone":
                 original, _, rival, _ = workspace.comparison.views
                 caption = f"{rival.name}'s reconstruction of a scan, and what it misses."
-                self.show(caption, original, rival, original.minus(rival, "Difference"))
+                views = original, rival, original.minus(rival, "Difference")
+                self.show(caption, *views, python="difference = original - baseline")
         self.announce()

@@ -143,3 +143,12 @@ def test_one_click_keeps_a_share_of_the_variance(fitted):
     left_out = np.mean([(each - preview.reconstruct(each)) ** 2 for each in cohort])
     kept = 1 - left_out / np.var(cohort, axis=0).mean()
     assert 0.95 <= kept < 0.96 and step.kept.value == f"Variance kept: {100 * kept:.1f} %"
+
+
+def test_in_3d_the_residual_shows_both_signs(fitted):
+    fitted.viewer.layers["Residual"].contrast_limits = (-0.05, 0.05)
+    fitted.viewer.dims.ndisplay = 3
+    fitted.settle().qtbot.wait(250)
+    third = np.array_split(grabbed(fitted)[120:], 3, axis=1)[2]
+    warmth = third[..., 0] - third[..., 2]
+    assert (warmth > 50).sum() > 100 and (warmth < -50).sum() > 100

@@ -1,6 +1,7 @@
 """Saved work, figures, the contact sheet, and the Python for a tool's picture."""
 
 import shutil
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +11,14 @@ from driving import Driven
 from PIL import Image
 from window.painted import save_marked
 
+from g3dpca_napari.core.baselines import BASELINES
 from g3dpca_napari.workspace.experiment import Experiment
 from g3dpca_napari.workspace.explore import Explore
 from g3dpca_napari.workspace.groups import Groups
 from g3dpca_napari.workspace.inspection import Inspection
 from g3dpca_napari.workspace.outputs import Outputs
 from g3dpca_napari.workspace.panels import save_panel, save_picture
+from g3dpca_napari.workspace.parts import Parts
 from g3dpca_napari.workspace.readout import readout
 from g3dpca_napari.workspace.resume import open_work, save_work
 from g3dpca_napari.workspace.script import script
@@ -137,6 +140,19 @@ def test_copied_python_gives_a_mode_and_a_difference_of_groups(workspace, study)
         np.testing.assert_allclose(names["difference"], expected, atol=2e-3 * abs(expected).max())
 
 
+def test_copied_python_gives_each_baseline_and_the_parts_of_a_model(workspace, study):
+    workspace.toggle_hold_out()
+    parts = workspace.settle().tool(Parts)
+    cases = [(partial(workspace.show, baseline=name), "baseline", 2) for name in BASELINES]
+    cases += [(parts.show_mean, "difference", 2)]
+    cases += [(partial(parts.show_basis_volume, (2, 1, 3)), "basis_volume", 0)]
+    for show, name, panel in cases:
+        show()
+        exec(script(workspace.settle().state), names := {})
+        expected = workspace.scene.views[panel].whole(0, workspace.state.shape)
+        np.testing.assert_allclose(names[name], expected, atol=2e-3 * abs(expected).max())
+
+
 @pytest.mark.parametrize("axis", [0, 1, 2])
 def test_a_figure_has_the_sides_that_its_letters_say(workspace, tmp_path, axis):
     workspace.load(save_marked(tmp_path), align="none", normalize="none")
@@ -198,3 +214,5 @@ def test_a_result_is_shown_and_the_loaded_scans_stay(workspace, study, scans):
     scene, row = workspace.settle().scene, outputs.results.iloc[1]
     assert scene.subject == row["volume"] and workspace.state.cohort is cohort
     assert np.sqrt(np.mean(scene.views[2].volume(0) ** 2)) == pytest.approx(row["rmse"], rel=1e-3)
+    exec(script(workspace.state), names := {})
+    np.testing.assert_allclose(names["residual"], scene.views[2].volume(0), atol=1e-4)

@@ -48,6 +48,7 @@ class Canvas:
         viewer.layers.events.connect(self._layer_changed)
         viewer.dims.events.point.connect(self._user_moved)
         viewer.dims.events.order.connect(self._user_moved)
+        viewer.dims.events.ndisplay.connect(lambda event: self._layers.colour_for(event.value))
         for event in (
             viewer.dims.events.ndisplay,
             viewer.dims.events.order,
@@ -143,6 +144,7 @@ class Canvas:
         elif space and scene.views:
             self._stage.take(self.users_layers())
             self._layers.arrange(scene.views, space)
+            self._layers.colour_for(viewer.dims.ndisplay)
             self._move()
             self._fit_to_view()
         else:
@@ -224,6 +226,8 @@ class Canvas:
         with self._changing():
             self._layers.hide(keep_first=under)
             self._stage.give_back(lambda layer: under and isinstance(layer, Image))
+            if not under and self._viewer.dims.ndim > 3:  # the name is not of what is shown
+                self._viewer.dims.set_axis_label(self._viewer.dims.ndim - 4, "volume")
         self._workspace.update(covered=True, wide=False)
         self._fit_to_view()
 

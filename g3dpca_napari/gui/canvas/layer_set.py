@@ -13,6 +13,12 @@ from .orientation import placement_of
 from .view_array import ViewArray
 
 DIFFERENCE_MAP = Colormap(list(DIFFERENCE), name="g3dpca difference")
+# In 3-D, only large values of either sign are opaque, or noise would hide them.
+SOLID_MAP = Colormap(
+    [DIFFERENCE[1], f"{DIFFERENCE[1]}00", f"{DIFFERENCE[3]}00", DIFFERENCE[3]],
+    controls=[0, 0.25, 0.75, 1],
+    name="g3dpca difference in 3-D",
+)
 PICTURE = "Figure"
 GRID = "g3dpca grid"  # in a layer's metadata: its affine, and whether that knows its sides
 UNITS = ("pixel", "mm", "mm", "mm")
@@ -105,6 +111,12 @@ class LayerSet:
                 layer.visible = False
         self._picture.visible = True
 
+    def colour_for(self, axes_shown: int) -> None:
+        wanted, other = (DIFFERENCE_MAP, SOLID_MAP)[:: 1 if axes_shown == 2 else -1]
+        for layer in self._by_view.values():
+            if layer.colormap.name == other.name:
+                layer.colormap = wanted
+
     def hide(self, keep_first: bool = False) -> None:
         with self._list.batched_update():
             for layer in list(self)[keep_first:]:
@@ -182,7 +194,7 @@ def _new_layer(view: View, space: Space) -> Any:
     )
     _set_contrast(layer, view, space)
     if view.difference:
-        layer.rendering = "additive"  # a maximum along each ray would hide what is negative
+        layer.rendering = "translucent"  # a maximum along each ray would hide what is negative
         layer.colorbar.update(
             {"visible": True, "size": (10, 80), "font_size": 8, "position": "top_right"}
         )

@@ -127,8 +127,6 @@ class ModelTab(Panel):
         notice = "Copied the Python for this result."
         if state.staged or (state.scene and not state.scene.python):
             notice = "Copied the Python for the comparison. What the canvas shows now has none."
-        elif state.baseline and not state.scene:
-            notice += " It leaves out the baseline's panel."
         self.workspace.update(notice=notice, error="")
 
     def _apply(self) -> None:
