@@ -5,6 +5,7 @@ import sys
 from importlib.metadata import version
 
 import dask.array
+import nibabel as nib
 import numpy as np
 import pandas as pd
 import pytest
@@ -52,8 +53,12 @@ def test_leave_one_out_equals_the_local_one(client):
 
 
 def test_the_command_prepares_and_fits_on_the_cluster(client, scans, model_file, tmp_path):
-    options = ["--ranks", "8", "9", "6", "--voxel-size", "2"]
-    command = ["fit", scans, *options, "-o", tmp_path / "m.g3dpca"]
+    for path in scans.glob("*.nii.gz"):  # other numbers, so that the cache has nothing of them
+        image = nib.load(path)
+        nib.Nifti1Image(2 * image.get_fdata(dtype="f4"), image.affine).to_filename(
+            tmp_path / path.name
+        )
+    command = ["fit", tmp_path, "--ranks", "8", "9", "6", "-o", tmp_path / "m.g3dpca"]
     address = ["--scheduler", client.scheduler.address]
     with get_task_stream(client) as tasks:
         subprocess.run([sys.executable, "-m", "g3dpca_napari", *command, *address], check=True)

@@ -90,9 +90,11 @@ def test_a_box_on_the_average_stays_on_its_anatomy_whoever_is_left_out(workspace
 def test_only_what_was_filled_in_is_veiled(workspace):
     workspace.update(subject=1, axis=0, point=(18, 0, 0))
     cohort = workspace.state.cohort
-    assert np.array_equal(filled_in(workspace.state, workspace.scene), ~cohort.covered(1)[18])
+    assert np.array_equal(
+        filled_in(workspace.state, workspace.scene, workspace.space), ~cohort.covered(1)[18]
+    )
     workspace.update(subject=0)
-    assert filled_in(workspace.state, workspace.scene) is None
+    assert filled_in(workspace.state, workspace.scene, workspace.space) is None
 
 
 def test_a_table_beside_the_scans_is_offered_and_follows_the_ticks(study):

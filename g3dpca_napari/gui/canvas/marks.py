@@ -40,14 +40,14 @@ class Marks(QWidget):
             layout.addWidget(line, 0, Qt.AlignmentFlag.AlignLeft)
             line.hide()
         self.setGeometry(canvas.rect())
-        self.show()
+        self.hide()
         canvas.installEventFilter(self)
 
     def veil(self, filled: np.ndarray | None, spacing: tuple[float, ...] = (1, 1)) -> None:
         if filled is not None or not self._veiled.isEmpty():
             self._veiled = QPainterPath() if filled is None else _outline(filled, *spacing)
             self.legend.setVisible(filled is not None)
-            self.update()
+            self._redraw()
 
     def overlay(
         self, colours: list[tuple[Any, np.ndarray]], spacing: tuple[float, ...] = ()
@@ -55,16 +55,24 @@ class Marks(QWidget):
         """RGBA over each of some layers."""
         if colours or self._overlays:
             self._overlays = [(layer, *_placed(each, *spacing)) for layer, each in colours]
-            self.update()
+            self._redraw()
 
     def cross(self, place: tuple[float, ...] | None) -> None:
         if (wanted := place and QPointF(*place)) != self._cross:
             self._cross = wanted
-            self.update()
+            self._redraw()
 
     def read_out(self, text: str) -> None:
-        self.values.setText(text)
-        self.values.setVisible(bool(text))
+        if text != self.values.text():
+            self.values.setText(text)
+            self.values.setVisible(bool(text))
+            self._redraw()
+
+    def _redraw(self) -> None:
+        """Even an empty sheet would be blended over every frame."""
+        drawn = self._overlays or self._cross is not None or not self._veiled.isEmpty()
+        self.setVisible(bool(drawn or self.values.text()))
+        self.update()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Resize:
@@ -72,8 +80,6 @@ class Marks(QWidget):
         return False
 
     def paintEvent(self, _: QEvent) -> None:
-        if self._veiled.isEmpty() and self._cross is None and not self._overlays:
-            return
         painter = QPainter(self)
         painter.setPen(QPen(CROSSHAIR, 1))
         for layer, image, place in self._overlays:
