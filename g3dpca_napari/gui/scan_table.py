@@ -28,7 +28,6 @@ class ScanTablePanel(Panel):
             ticked=tool.tick,
             edited=lambda rows, place, text: tool.correct(rows, EDITABLE[place], text),
             editable=EDITABLE,
-            widest=420,
         )
         self.table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectItems)
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)

@@ -11,7 +11,7 @@ from .widgets import tip
 
 Role = Qt.ItemDataRole
 Rows = Sequence[Sequence[str]]
-WIDEST_COLUMN = 190
+WIDEST_COLUMN = 1200  # a name or a status is whole, and the table scrolls
 
 
 class _Cells(QAbstractTableModel):
@@ -98,11 +98,10 @@ class Table(QTableView):
         ticked: Callable[[int, bool], object] = lambda *_: None,
         edited: Callable[[list[int], int, str], object] = lambda *_: None,
         editable: Collection[int] = (),
-        widest: int = WIDEST_COLUMN,
     ) -> None:
         super().__init__()
         self._cells, self._ticking = _Cells(self._tick, self._edit, editable), False
-        self._chosen, self._ticked, self._edited, self._widest = chosen, ticked, edited, widest
+        self._chosen, self._ticked, self._edited = chosen, ticked, edited
         self.setModel(self._cells)
         self.setToolTip(tip(tooltip))
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
@@ -120,7 +119,6 @@ class Table(QTableView):
         self.horizontalHeader().setStretchLastSection(True)
         self.horizontalHeader().setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         self.setSortingEnabled(True)
-        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
 
     def sizeHint(self) -> QSize:
         return QSize(200, self.minimumHeight())
@@ -140,7 +138,7 @@ class Table(QTableView):
             cells.endResetModel()
         self.resizeColumnsToContents()
         for place in range(len(header)):
-            self.setColumnWidth(place, min(self.columnWidth(place), self._widest))
+            self.setColumnWidth(place, min(self.columnWidth(place), WIDEST_COLUMN))
 
     def fill_from(self, frame: Any) -> None:
         self.fill(list(frame.columns), frame.to_numpy().tolist())

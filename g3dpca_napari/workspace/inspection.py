@@ -50,9 +50,10 @@ class Inspection(Tool):
                 own = scan.slice(*where)
                 return np.where(_squares(own.shape), template.slice(*where), own)
 
+            status = next((each.status for each in cohort.records if each.name == chosen), "")
             both = View("Checkerboard", checkered)
             self.show(
-                f"{chosen} over the template.",
+                f"{chosen} over the template. {status}".strip(),
                 scan,
                 replace(scan, name="Outline", outline=template) if self.outline else both,
                 template,

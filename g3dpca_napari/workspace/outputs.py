@@ -113,7 +113,7 @@ def _scene_steps(model: Model, source: Any, name: str) -> Steps[Scene]:
         f"scans = model.prepare({[str(each) for each in cohort.files]}, keep_flagged=True)\n"
         "residual = scans[0] - model.reconstruct(scans[0])"
     )
-    caption = f"{name}, to which the model was applied, has an RMSE of {rmse}."
+    caption = f"{name} has an RMSE of {rmse}. {cohort.flagged.get(name, '')}".strip()
     return Scene(
         (*views, views[0].minus(views[1], "Residual")),
         caption,

@@ -202,5 +202,5 @@ def _new_layer(view: View, space: Space) -> Any:
 
 
 def _titled(layer: Any) -> Any:
-    layer.name_overlay.update({"visible": True, "position": "top_center", "font_size": 11})
+    layer.name_overlay.update({"visible": True, "position": "top_left", "font_size": 11})
     return layer
