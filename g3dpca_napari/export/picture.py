@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil, floor, log10, sqrt
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from .palette import DIFFERENCE
 
 PANEL_INCHES, TILE_INCHES = 2.2, 1.4
 TITLE = 0.26  # of a tile's width, for two lines
+LETTERS_AN_INCH = 13
 SIGNED = LinearSegmentedColormap.from_list("difference", DIFFERENCE)
 SIDES = {2: "RL", 1: "RL", 0: "AP"}  # left and right on the page, by the axis across the slice
 
@@ -68,7 +70,8 @@ def panel_figure(planes: Sequence[Plane], frame: Frame, title: str, unit: str) -
             bar.ax.tick_params(labelsize=7)
     if any(plane.filled is not None for plane in planes):
         figure.supxlabel("Hatched: not scanned, and filled in from the average", size=7)
-    figure.suptitle(title, size=9, parse_math=False, wrap=True)
+    lines = fill(title, int(LETTERS_AN_INCH * inches[0]))  # matplotlib's wrap would parse a $
+    figure.suptitle(lines, size=9, parse_math=False)
     return figure
 
 

@@ -88,7 +88,7 @@ def test_a_click_sets_a_crosshair_that_planes_go_through(shown):
     assert text.startswith("L 36, A 120, S 80 mm") and f"Original {values[0]:.3g}" in text
     assert float(text.rpartition("Residual ")[2]) == pytest.approx(values[1], rel=0.01)
     pixels = grabbed(shown)
-    green = (pixels[..., 1] > pixels[..., 0] + 50)[60:120].any(axis=0)
+    green = (pixels[..., 1] > pixels[..., ::2].max(axis=2) + 40)[60:120].any(axis=0)
     assert np.diff(np.flatnonzero(green)) == pytest.approx([canvas.widget.width() / 3] * 2, abs=2)
     assert np.flatnonzero(green)[1] == pytest.approx(place.x(), abs=(right - left) / SHAPE[0])
     shown.workspace.update(axis=0)

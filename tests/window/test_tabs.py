@@ -12,6 +12,8 @@ from qtpy.QtWidgets import (
     QTabBar,
 )
 
+from g3dpca_napari.gui.attachment import attached_to
+from g3dpca_napari.gui.scan_table import open_scan_table
 from g3dpca_napari.gui.steps.compare import CompareStep
 from g3dpca_napari.gui.tabs import TABS, ExperimentTab, ExploreTab, LearnTab, ModelTab, ScansTab
 from g3dpca_napari.workspace.tour_stops import STOPS
@@ -221,3 +223,17 @@ def test_every_control_has_a_tooltip_takes_the_keyboard_and_fits(fitted):
                         Qt.FocusPolicy.WheelFocus,
                     )
     assert (fitted.main.width(), fitted.main.height()) == (1366, 768)
+
+
+def test_a_person_typed_in_the_sorted_table_of_scans_goes_to_that_scan(fitted):
+    panel, names = open_scan_table(attached_to(fitted.viewer)), fitted.workspace.state.cohort.names
+    panel.table.sortByColumn(0, Qt.SortOrder.DescendingOrder)
+    cells = panel.table.model()
+    for row in (0, 1):
+        cells.setData(cells.index(row, 2), "twice")
+    fitted.settle().click(panel.load)
+    cohort = fitted.workspace.state.cohort
+    joined = [
+        name for name, key in zip(cohort.names, cohort.persons, strict=True) if key == "twice"
+    ]
+    assert joined == names[-2:]

@@ -1,6 +1,7 @@
 """Saved work, figures, the contact sheet, and the Python for a tool's picture."""
 
 import shutil
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -9,6 +10,8 @@ import pandas as pd
 import pytest
 from driving import Driven
 from PIL import Image
+from preparing.phantoms import heads, with_data
+from scan_files import save_dicom
 from window.painted import save_marked
 
 from g3dpca_napari.core.baselines import BASELINES
@@ -216,3 +219,27 @@ def test_a_result_is_shown_and_the_loaded_scans_stay(workspace, study, scans):
     assert np.sqrt(np.mean(scene.views[2].volume(0) ** 2)) == pytest.approx(row["rmse"], rel=1e-3)
     exec(script(workspace.state), names := {})
     np.testing.assert_allclose(names["residual"], scene.views[2].volume(0), atol=1e-4)
+
+
+def test_work_on_dicom_series_comes_back_and_holds_no_identity(workspace, tmp_path):
+    for number, head in enumerate(heads(3)):
+        (folder := tmp_path / f"case{number}").mkdir()
+        save_dicom(folder, 1000 * head.data, head.affine, PatientID=f"secret{number}")
+    workspace.load(tmp_path, then_fit=True)
+    before = on_screen(workspace)
+    save_work(workspace, tmp_path / "work.g3dwork")
+    assert after_other_work(workspace, tmp_path / "work.g3dwork").error == ""
+    assert on_screen(workspace) == before
+    assert b"secret" not in np.load(tmp_path / "work.g3dwork")["work"].tobytes()
+
+
+def test_a_figure_takes_any_name_and_hatches_what_was_filled_in(workspace, tmp_path):
+    scans = heads(5)
+    scans[0] = replace(with_data(scans[0], scans[0].data[:, :, :19]), name=r"$\x^$")
+    workspace.load(scans, then_fit=True)
+    workspace.settle().update(axis=1)
+    for name in ("figure.svg", "figure.png"):
+        save_picture(workspace, tmp_path / name, LIMITS, all_planes=False)
+    assert workspace.settle().state.error == ""
+    text = (tmp_path / "figure.svg").read_text()
+    assert scans[0].name in text and "Hatched" in text and "<pattern" in text
