@@ -11,6 +11,7 @@ from qtpy.QtWidgets import (
     QScrollBar,
     QTabBar,
 )
+from window.painted import grabbed
 
 from g3dpca_napari.gui.attachment import attached_to
 from g3dpca_napari.gui.scan_table import open_scan_table
@@ -55,8 +56,10 @@ def test_the_cohort_table_ticks_inspects_and_changes_the_template(fitted):
     assert names(fitted) == ["Scan", "Checkerboard", "Template"]
     assert first_number(fitted.dock.rmse.value) is None
     choose(tab.overlay, "Outline")
-    scan, outline, _ = (layer.data[0] for layer in fitted.viewer.layers)
-    assert 0.01 < np.mean(scan != outline) < 0.2
+    fitted.qtbot.wait(250)
+    panels = np.array_split(grabbed(fitted)[..., :2] - (255, 90), 3, axis=1)
+    orange = [int((np.abs(each).max(axis=2) < 8).sum()) for each in panels]
+    assert orange[0] == orange[2] == 0 and orange[1] > 200
     fitted.click(tab.make_template)
     cohort = fitted.workspace.state.cohort
     assert (cohort.template, len(cohort)) == ("sub-4_T1w", 5)

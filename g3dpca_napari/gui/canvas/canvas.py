@@ -33,7 +33,9 @@ class Canvas:
         self._stage, self._layers = Stage(viewer), LayerSet(viewer.layers)
         self._framing = Framing(viewer)
         self.widget = window.findChild(QOpenGLWidget)
-        self.marks = Marks(viewer, self.widget, lambda: list(self._layers))
+        self.marks = Marks(
+            viewer, self.widget, lambda: [each for each in viewer.layers if each in self._layers]
+        )
         self._pointer = Pointer(viewer, workspace, self._layers, self.marks, self._slices)
         self._scene = Scene(())
         self._space: Space | None = None
@@ -196,6 +198,8 @@ class Canvas:
             self._heard(MOVED)  # the marks and the plot are for upright planes
 
     def _layer_changed(self, event: Any) -> None:
+        if event.type in ("visible", "name", "removed", "reordered"):
+            self.marks.update()
         if event.type == "visible":
             self._mark()
         elif event.type == "contrast_limits" and not self._ours:

@@ -105,7 +105,7 @@ class LayerSet:
                 self._picture.data = pixels
             else:
                 options = {"rgb": True, "interpolation2d": "linear", "units": UNITS}
-                self._picture = _titled(Image(pixels, name=PICTURE, **options))
+                self._picture = Image(pixels, name=PICTURE, **options)
                 self._add(self._picture, len(self._list))
             for layer in self._by_view.values():
                 layer.visible = False
@@ -198,9 +198,4 @@ def _new_layer(view: View, space: Space) -> Any:
         layer.colorbar.update(
             {"visible": True, "size": (10, 80), "font_size": 8, "position": "top_right"}
         )
-    return _titled(layer)
-
-
-def _titled(layer: Any) -> Any:
-    layer.name_overlay.update({"visible": True, "position": "top_left", "font_size": 11})
     return layer

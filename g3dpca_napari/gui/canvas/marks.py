@@ -1,4 +1,4 @@
-"""A sheet over the canvas for overlays, the veil, the crosshair and the values under it.
+"""A sheet over the canvas for titles, overlays, the veil, the crosshair and its values.
 
 A layer would take a panel of its own, and ours must keep the cohort's numbers as they are.
 """
@@ -15,6 +15,7 @@ from .panels import panel_rectangles, to_panel
 
 DIMMED, HATCHED = QColor(0, 0, 0, 110), QColor(0, 0, 0, 230)
 CROSSHAIR, GAP = QColor(70, 210, 130, 200), 7  # pixels that stay clear about its centre
+TITLE_PIXELS, BEHIND_TITLE = 17, QColor(0, 0, 0, 180)
 LEGEND = "Hatched: not scanned, and filled in from the average"
 
 
@@ -40,14 +41,14 @@ class Marks(QWidget):
             layout.addWidget(line, 0, Qt.AlignmentFlag.AlignLeft)
             line.hide()
         self.setGeometry(canvas.rect())
-        self.hide()
+        self.show()
         canvas.installEventFilter(self)
 
     def veil(self, filled: np.ndarray | None, spacing: tuple[float, ...] = (1, 1)) -> None:
         if filled is not None or not self._veiled.isEmpty():
             self._veiled = QPainterPath() if filled is None else _outline(filled, *spacing)
             self.legend.setVisible(filled is not None)
-            self._redraw()
+            self.update()
 
     def overlay(
         self, colours: list[tuple[Any, np.ndarray]], spacing: tuple[float, ...] = ()
@@ -55,24 +56,16 @@ class Marks(QWidget):
         """RGBA over each of some layers."""
         if colours or self._overlays:
             self._overlays = [(layer, *_placed(each, *spacing)) for layer, each in colours]
-            self._redraw()
+            self.update()
 
     def cross(self, place: tuple[float, ...] | None) -> None:
         if (wanted := place and QPointF(*place)) != self._cross:
             self._cross = wanted
-            self._redraw()
+            self.update()
 
     def read_out(self, text: str) -> None:
-        if text != self.values.text():
-            self.values.setText(text)
-            self.values.setVisible(bool(text))
-            self._redraw()
-
-    def _redraw(self) -> None:
-        """Even an empty sheet would be blended over every frame."""
-        drawn = self._overlays or self._cross is not None or not self._veiled.isEmpty()
-        self.setVisible(bool(drawn or self.values.text()))
-        self.update()
+        self.values.setText(text)
+        self.values.setVisible(bool(text))
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Resize:
@@ -97,7 +90,22 @@ class Marks(QWidget):
                 centre, far = placed.map(self._cross), panel.width() + panel.height()
                 for way in (QPointF(1, 0), QPointF(-1, 0), QPointF(0, 1), QPointF(0, -1)):
                     painter.drawLine(QLineF(centre + way * GAP, centre + way * far))
+        self._paint_titles(painter)
         painter.end()
+
+    def _paint_titles(self, painter: QPainter) -> None:
+        """napari's own lettering would take an eighth of every frame where there is no GPU."""
+        font = painter.font()
+        font.setPixelSize(TITLE_PIXELS)
+        painter.setFont(font)
+        painter.setPen(QColor("white"))
+        shown = [layer for layer in self._layers() if layer.visible]
+        for layer, panel in zip(shown, panel_rectangles(self._viewer, shown), strict=True):
+            painter.setClipRect(panel)
+            box = QRectF(painter.fontMetrics().boundingRect(layer.name)).adjusted(-6, -3, 6, 3)
+            box.moveTopLeft(panel.topLeft() + QPointF(4, 6))
+            painter.fillRect(box, BEHIND_TITLE)
+            painter.drawText(box, Qt.AlignmentFlag.AlignCenter, layer.name)
 
 
 def _placed(colours: np.ndarray, width: float, height: float) -> tuple[QImage, QRectF]:
