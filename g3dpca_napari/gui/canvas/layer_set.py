@@ -196,6 +196,12 @@ def _new_layer(view: View, space: Space) -> Any:
     if view.difference:
         layer.rendering = "translucent"  # a maximum along each ray would hide what is negative
         layer.colorbar.update(
-            {"visible": True, "size": (10, 80), "font_size": 8, "position": "top_right"}
+            {
+                "visible": True,
+                "size": (10, 80),
+                "font_size": 8,
+                "position": "top_right",
+                "box": False,
+            }
         )
     return layer
