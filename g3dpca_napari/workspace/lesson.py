@@ -21,6 +21,28 @@ from .tool import Tool
 if TYPE_CHECKING:
     from ..scans import Cohort
 
+# For a class to read: the steps up to the one on screen, in plain NumPy.
+PYTHON = """\
+def along(volumes, matrices, but=None):
+    for axis in {{0, 1, 2}} - {{but}}:
+        volumes = np.moveaxis(np.tensordot(volumes, matrices[axis], (axis - 3, 0)), -1, axis - 3)
+    return volumes
+
+def leading(volumes, axis):
+    unfolded = np.moveaxis(volumes, axis + 1, 0).reshape(volumes.shape[axis + 1], -1)
+    return np.linalg.eigh(unfolded @ unfolded.T)[1][:, ::-1][:, : ranks[axis]]
+
+ranks, training = {ranks}, np.array([cohort[i] for i in {subjects}], float)
+mean, random = training.mean(axis=0), np.random.default_rng(0)
+bases = [{start} for axis in range(3)]
+for axis in np.arange({updates}) % 3:
+    bases[axis] = leading(along(training - mean, bases, but=axis), axis)
+reconstruction = mean + along(along(original - mean, bases), [each.T for each in bases])"""
+STARTS = {
+    False: "leading(training - mean, axis)",
+    True: "np.linalg.qr(random.standard_normal((mean.shape[axis], ranks[axis]))).Q",
+}
+
 
 @dataclass(frozen=True, eq=False)
 class Step:
@@ -122,5 +144,11 @@ class Lesson(Tool):
         self.position, step, cohort = position, self.steps[position], self.workspace.state.cohort
         assert cohort is not None
         fitted = Fitted(Cores(cohort, step.basis), step.rmse, step.start, label=step.title)
+        fitted.python = PYTHON.format(
+            ranks=step.basis.ranks,
+            subjects=list(step.start.centred.subjects),
+            start=STARTS[self.random],
+            updates=max(0, position - 1),
+        )
         self.workspace.show(staged=fitted)
         self.announce()

@@ -44,7 +44,12 @@ def script(state: State, study: "Study | None" = None) -> str:
 def _result(state: State) -> list[str]:
     cohort, fitted, scene, lines = state.cohort, state.fitted, state.scene, []
     tools = [scene.python] if scene and scene.python else []
-    if fitted is None or cohort is None:
+    if cohort is None:
+        return tools
+    original = f"original = cohort[cohort.names.index({cohort.names[state.subject]!r})]"
+    if state.staged:
+        return [original, "", state.staged.python]
+    if fitted is None:
         return tools
     baseline = BASELINES[state.baseline] if state.baseline and fitted.training else None
     if fitted.training is None:
@@ -60,7 +65,7 @@ def _result(state: State) -> list[str]:
     shown = "model" if state.ranks == fitted.ranks else f"model.cut({state.ranks})"
     return [
         *lines,
-        f"original = cohort[cohort.names.index({cohort.names[state.subject]!r})]",
+        original,
         f"residual = original - {shown}.reconstruct(original)",
         "print(np.sqrt(np.mean(residual**2, dtype=float)))",
         *([f"ranks = {state.ranks}", baseline.python] if baseline else []),

@@ -31,6 +31,7 @@ class Fitted:
     start: Start | None  # None for an opened model
     errors: Mapping[int, float] = field(default_factory=dict)  # by subject, at those ranks
     label: str = ""  # what it is, if not the user's own model
+    python: str = ""  # and then the lines that give `reconstruction` of `original`
     # These follow from the rest, and arrive from the background.
     table: "ErrorTable | None" = None
     path: list[Ranks] = field(default_factory=list)

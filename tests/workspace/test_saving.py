@@ -19,6 +19,7 @@ from g3dpca_napari.workspace.experiment import Experiment
 from g3dpca_napari.workspace.explore import Explore
 from g3dpca_napari.workspace.groups import Groups
 from g3dpca_napari.workspace.inspection import Inspection
+from g3dpca_napari.workspace.lesson import Lesson
 from g3dpca_napari.workspace.outputs import Outputs
 from g3dpca_napari.workspace.panels import save_panel, save_picture
 from g3dpca_napari.workspace.parts import Parts
@@ -154,6 +155,18 @@ def test_copied_python_gives_each_baseline_and_the_parts_of_a_model(workspace, s
         exec(script(workspace.settle().state), names := {})
         expected = workspace.scene.views[panel].whole(0, workspace.state.shape)
         np.testing.assert_allclose(names[name], expected, atol=2e-3 * abs(expected).max())
+
+
+@pytest.mark.parametrize("random", [False, True])
+def test_copied_python_gives_each_step_of_the_lesson(workspace, study, random):
+    workspace.toggle_hold_out()
+    lesson = workspace.settle().tool(Lesson)
+    lesson.reset(random)
+    for _ in range(5):
+        lesson.step()
+        exec(script(workspace.settle().state), names := {})
+        expected = workspace.scene.views[1].volume(0)
+        np.testing.assert_allclose(names["reconstruction"], expected, atol=2e-3)
 
 
 @pytest.mark.parametrize("axis", [0, 1, 2])

@@ -125,7 +125,7 @@ class ModelTab(Panel):
         state = self.state
         QApplication.clipboard().setText(script(state, self.workspace.tool(Experiment).study))
         notice = "Copied the Python for this result."
-        if state.staged or (state.scene and not state.scene.python):
+        if state.scene and not state.scene.python:
             notice = "Copied the Python for the comparison. What the canvas shows now has none."
         self.workspace.update(notice=notice, error="")
 
