@@ -12,6 +12,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
+from .display import VEIL_LEGEND
 from .palette import DIFFERENCE
 
 PANEL_INCHES, TILE_INCHES = 2.2, 1.4
@@ -69,7 +70,7 @@ def panel_figure(planes: Sequence[Plane], frame: Frame, title: str, unit: str) -
             bar.set_label(f"{tile.title} ({unit})" if unit else tile.title, size=8)
             bar.ax.tick_params(labelsize=7)
     if any(plane.filled is not None for plane in planes):
-        figure.supxlabel("Hatched: not scanned, and filled in from the average", size=7)
+        figure.supxlabel(VEIL_LEGEND, size=7)
     lines = fill(title, int(LETTERS_AN_INCH * inches[0]))  # matplotlib's wrap would parse a $
     figure.suptitle(lines, size=9, parse_math=False)
     return figure

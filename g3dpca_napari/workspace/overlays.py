@@ -18,7 +18,7 @@ def signed_map(scene: Scene) -> View | None:
 
 def overlays(state: State, scene: Scene, limits: Limits) -> dict[str, np.ndarray]:
     """RGBA for the slice on screen, by the name of the view that it lies over."""
-    where = state.subject if scene.subject is None else 0, state.axis, state.index
+    where = scene.index_of(state.subject), state.axis, state.index
     found = {
         view.name: outline_colours(view.outline.slice(*where))
         for view in scene.views

@@ -44,7 +44,7 @@ def save_picture(workspace: Workspace, path: Path, limits: Limits, all_planes: b
 
 def save_panel(workspace: Workspace, view: View, path: Path) -> None:
     state, space = workspace.state, workspace.space
-    subject = state.subject if workspace.scene.subject is None else 0
+    subject = workspace.scene.index_of(state.subject)
 
     def write() -> None:
         assert space is not None
@@ -82,7 +82,7 @@ def _figure(
         return drawn_figure(scene.picture)
 
     def plane(state: State) -> Plane:
-        where = state.subject if scene.subject is None else 0, state.axis, state.index
+        where = scene.index_of(state.subject), state.axis, state.index
         over = overlays(state, scene, limits)
         tiles = [
             Tile(v.name, v.slice(*where), limits[v.name], v.difference, over.get(v.name))

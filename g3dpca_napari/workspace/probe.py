@@ -8,7 +8,7 @@ _DIRECTIONS = ("LR", "PA", "IS")
 
 
 def probe(state: State, scene: Scene, space: Space, voxel: tuple[int, ...]) -> str:
-    subject = state.subject if scene.subject is None else 0
+    subject = scene.index_of(state.subject)
     across = tuple(index for axis, index in enumerate(voxel) if axis != state.axis)
     views = [view for view in scene.views if not view.awaited]
     planes = (view.slice(subject, state.axis, voxel[state.axis]) for view in views)

@@ -126,3 +126,7 @@ class Scene:
     drag: Callable[[Voxel, Voxel], None] | None = None  # takes the place of panning
     scans: "Cohort | None" = None  # where its views show one of these, what that lacks is veiled
     python: str = ""  # the lines that give its views, from `cohort`, `training` and `model`
+
+    def index_of(self, selected: int) -> int:
+        """The subject to ask its views for, while this one of the cohort is selected."""
+        return selected if self.subject is None else 0

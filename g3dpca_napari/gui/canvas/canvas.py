@@ -162,7 +162,7 @@ class Canvas:
     def _move(self) -> None:
         state, space = self._workspace.state, self._sliced
         if space and self._showing and space.shape == state.shape:
-            subject = state.subject if self._scene.subject is None else 0
+            subject = self._scene.index_of(state.subject)
             if set_sliders(self._viewer.dims, space, subject, state.point, state.axis):
                 self._fit_to_view()
 

@@ -11,12 +11,12 @@ from qtpy.QtCore import QEvent, QLineF, QObject, QPointF, QRectF, Qt
 from qtpy.QtGui import QBrush, QColor, QImage, QPainter, QPainterPath, QPen
 from qtpy.QtWidgets import QLabel, QVBoxLayout, QWidget
 
+from ...export.display import VEIL_LEGEND
 from .panels import panel_rectangles, to_panel
 
 DIMMED, HATCHED = QColor(0, 0, 0, 110), QColor(0, 0, 0, 230)
 CROSSHAIR, GAP = QColor(70, 210, 130, 200), 7  # pixels that stay clear about its centre
 TITLE_PIXELS, BEHIND_TITLE = 17, QColor(0, 0, 0, 180)
-LEGEND = "Hatched: not scanned, and filled in from the average"
 
 
 class Marks(QWidget):
@@ -34,7 +34,7 @@ class Marks(QWidget):
         layout.setContentsMargins(4, 4, 4, 4)
         layout.setSpacing(0)
         layout.addStretch(1)
-        self.legend, self.values = QLabel(LEGEND), QLabel()
+        self.legend, self.values = QLabel(VEIL_LEGEND), QLabel()
         for line in (self.legend, self.values):
             line.setTextFormat(Qt.TextFormat.PlainText)
             line.setStyleSheet("color: #d8d8d8; background: #d0000000; padding: 1px 4px")
