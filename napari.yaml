@@ -33,12 +33,13 @@ contributions:
       key: public-brains
       display_name: 18 real brains (56 MB download)
   readers:
+    # napari asks the user to choose wherever two readers list a pattern, before it asks either.
+    # So folders, TIFF and .npy are left to its own.
     - command: g3dpca-napari.read_scan
-      accepts_directories: true
       filename_patterns:
         ["*.nii", "*.nii.gz", "*.hdr", "*.img", "*.hdr.gz", "*.img.gz", "*.mgz", "*.mgh", "*.mnc",
          "*.mnc.gz", "*.head", "*.brik", "*.brik.gz", "*.nrrd", "*.nhdr", "*.mha", "*.mhd", "*.dcm",
-         "*.ima", "*.tif", "*.tiff", "*.npy"]
+         "*.ima", "*.par", "*.rec"]
     - command: g3dpca-napari.read_model
       filename_patterns: ["*.g3dpca", "*.g3dwork"]
   writers:

@@ -9,6 +9,8 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
+from .parallel import blas_shared_by
+
 T = TypeVar("T")
 
 
@@ -25,8 +27,8 @@ Steps: TypeAlias = Generator[Progress, None, T]
 
 
 def finish(steps: Steps[T], watch: Callable[[Progress], object] = lambda _: None) -> T:
-    """Run `steps` to the end and return the result."""
-    with closing(steps):
+    """Run `steps` to the end, on no more cores than are allowed, and return the result."""
+    with blas_shared_by(1), closing(steps):
         while True:
             try:
                 watch(next(steps))

@@ -1,5 +1,6 @@
 """The `g3dpca` command. It imports the heavy libraries only once a subcommand needs them."""
 
+import io
 import sys
 
 from ..errors import InputError
@@ -9,8 +10,10 @@ def main() -> None:
     from .commands import app
     from .terminal import say
 
+    if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it lacks most letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="g3dpca")
+        app(prog_name="g3dpca", windows_expand_args=False)  # a pattern is one source, not a list
     except InputError as error:
         say(f"Error: {error}")
         sys.exit(1)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import InputError
-from .options import loading
+from .options import loading, three_numbers
 
 app = typer.Typer(
     help="Learn an appearance model from a handful of medical scans, with Generalized 3D-PCA.",
@@ -21,8 +21,12 @@ SOURCE_HELP = "A folder of scans, files, a quoted pattern, or a table of scans."
 Source = Annotated[list[str], typer.Argument(help=SOURCE_HELP, metavar="SOURCE")]
 AnySource = Annotated[list[str] | None, typer.Argument(help=SOURCE_HELP, metavar="SOURCE")]
 Ranks = Annotated[
-    tuple[int, int, int] | None,
-    typer.Option(metavar="X Y Z", help="Bases an axis. By default, the paper's middle size."),
+    tuple[str, str, str] | None,
+    typer.Option(
+        metavar="X Y Z",
+        help="Bases an axis. By default, the paper's middle size.",
+        callback=three_numbers,
+    ),
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace existing output.")]
 Options = dict[str, Any]

@@ -13,6 +13,13 @@ from ..errors import InputError
 Command = Callable[..., None]
 
 
+def three_numbers(given: tuple[str, str, str] | None) -> tuple[int, ...] | None:
+    """Such an option takes the next three words, whatever they are."""
+    if given and not all(re.fullmatch(r"[-+]?\d+", each) for each in given):
+        raise typer.BadParameter("it takes three whole numbers, one for each axis, as in 50 50 15.")
+    return tuple(map(int, given)) if given else None
+
+
 def _option(kind: Any, default: Any, text: str, *flag: str, **settings: Any) -> tuple[Any, Any]:
     return Annotated[kind, typer.Option(*flag, help=text, **settings)], default
 
@@ -28,7 +35,11 @@ LOADING = {
         str | None, None, "The scan to register to: a name or a path. By default, their average."
     ),
     "shape": _option(
-        tuple[int, int, int] | None, None, "A grid of this many voxels.", metavar="X Y Z"
+        tuple[str, str, str] | None,
+        None,
+        "A grid of this many voxels.",
+        metavar="X Y Z",
+        callback=three_numbers,
     ),
     "spacing": _option(
         str | None, None, "The grid's voxel size in mm: 2, or 1.25,1.25,4.", metavar="MM"

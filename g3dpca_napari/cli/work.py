@@ -6,9 +6,8 @@ from typing import Any
 
 from ..core.ranks import best_ranks_steps, first_ranks
 from ..core.stack import as_stack
-from ..core.tensor import Ranks
-from ..errors import InputError
 from ..export.words import figure
+from ..files import require_no_input
 from ..model.file import load_model, save_model
 from ..model.fitting import fit_steps
 from ..model.tables import times
@@ -19,8 +18,7 @@ from .terminal import plain, say, with_progress
 
 def _load(source: list[str], options: dict[str, Any], output: Path, mapper: Any = None) -> Cohort:
     cohort = with_progress(load_steps(source, LoadOptions(**options), work=Work(mapper)))
-    if output.exists() and any(map(output.samefile, cohort.files)):
-        raise InputError(f"{output} is one of the scans. Choose another name for the output.")
+    require_no_input([output], cohort.files)
     for line in dict.fromkeys([*cohort.notes, *doubts_about(cohort)]):
         say(line)
     return cohort
@@ -47,7 +45,7 @@ def fit_and_save(
     source: list[str],
     options: dict[str, Any],
     output: Path,
-    ranks: Ranks | None,
+    ranks: Any,
     goals: tuple[int | None, float | None, float | None],
     scheduler: str | None,
 ) -> None:
@@ -93,7 +91,7 @@ def write_report(
     source: list[str],
     options: dict[str, Any],
     output: Path,
-    ranks: Ranks | None,
+    ranks: Any,
     files: Path | None,
 ) -> None:
     from ..export.report import report_steps

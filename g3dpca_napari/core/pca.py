@@ -56,7 +56,9 @@ def subject_gram(centred: Centred) -> Steps[SubjectGram]:
     stack, mean, order = centred.stack, centred.mean, centred.stack.order
 
     def products(slab: Slab, parts: Iterable[np.ndarray]) -> np.ndarray:
-        rows = np.stack([part.ravel(order) for part in parts], dtype=np.float64)
+        rows = np.empty((len(stack), mean[slab].size))
+        for row, part in zip(rows, parts, strict=True):
+            row[:] = part.ravel(order)
         rows -= mean[slab].ravel(order)
         return rows @ rows.T
 

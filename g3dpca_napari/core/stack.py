@@ -36,7 +36,7 @@ class Stack:
         names: Sequence[Hashable] | None = None,
         persons: Sequence[Hashable] | None = None,
     ) -> None:
-        self.volumes, self.shape, self.dtype = volumes, shape, dtype
+        self.volumes, self.shape, self.dtype = volumes, tuple(shape), dtype
         self.names = tuple(range(len(volumes)) if names is None else names)
         self.persons = tuple(range(len(volumes)) if persons is None else persons)
         self.voxels = prod(shape)

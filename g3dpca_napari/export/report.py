@@ -21,10 +21,11 @@ from ..core.pca import subject_gram
 from ..core.preview import reconstruct_slice
 from ..core.stack import as_stack
 from ..core.tensor import single
-from ..files import written_whole
+from ..files import require_no_input, require_own_sort, written_whole
 from ..model.experiment import method_sizes, summary
 from ..model.tables import times, write_csv
 from ..progress import Progress, Steps, finish
+from ..scans import checked_cohort
 from ..wording import counted
 from .display import Display, display_of
 from .figures import Row, error_plot, learning_plot, montage, rendered
@@ -51,11 +52,21 @@ def report(
 
     `files` is a folder for the tables as CSV and the figures as PNG and SVG.
     """
+    claim_report(checked_cohort(cohort), path, files)
     finish(report_steps(finish(study_steps(cohort, ranks)), path, files))
+
+
+def claim_report(cohort: "Cohort", path: PathLike, files: PathLike | None) -> None:
+    """Refuse to replace a scan or a user's table."""
+    require_no_input([Path(path).expanduser()], cohort.files)
+    require_own_sort(path, "a report", b"<!doctype html>", ".html")
+    if files is not None:
+        require_own_sort(Path(files, "scans.csv"), "a report's table", ",".join(COLUMNS).encode())
 
 
 def report_steps(study: Study, path: PathLike, files: PathLike | None = None) -> Steps[None]:
     cohort = study.cohort
+    claim_report(cohort, path, files)
     display = display_of(cohort)
     shown = len(cohort) - 1
     rows, titles = yield from _reconstructions(study, shown)

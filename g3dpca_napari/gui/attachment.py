@@ -16,7 +16,7 @@ _attachments: dict[int, "Attachment"] = {}
 
 class Attachment(QObject):
     def __init__(self, viewer: Any) -> None:
-        self.window: QMainWindow = viewer.window._qt_window  # napari has no public name for it
+        self.window: QMainWindow = viewer.window.main_menu.window()
         super().__init__(self.window)
         self.viewer, self.workspace = viewer, Workspace()
         self._runner = Runner(self.workspace.jobs, self)

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
 
-from napari.qt.threading import GeneratorWorker
+from napari.qt.threading import GeneratorWorker, thread_worker
 from qtpy.QtCore import QObject, QThreadPool, QTimer
 
+from ..parallel import blas_shared_by
 from ..workspace.jobs import Job, Jobs
 
 REPORT_SECONDS = 0.15  # each report repaints the window, which is costly without a GPU
@@ -23,6 +24,23 @@ def wait_for_workers() -> None:
     _pool.waitForDone(LAST_WAIT_MS)
 
 
+class _Task(partial[Iterator[Callable[[], None]]]):
+    """A generator function whose name suits napari's question.
+
+    napari keeps it for good, so it holds only a generator, which lets go of its job as it ends.
+    """
+
+    def __new__(cls, stage: str, callbacks: Iterator[Callable[[], None]]) -> "_Task":
+        return super().__new__(cls, _run, stage, callbacks)
+
+    def __repr__(self) -> str:
+        return f"G3D-PCA: {self.args[0].lower()}"
+
+
+def _run(_: str, callbacks: Iterator[Callable[[], None]]) -> Iterator[Callable[[], None]]:
+    yield from callbacks
+
+
 class Runner(QObject):
     def __init__(self, jobs: Jobs, parent: QObject) -> None:
         super().__init__(parent)
@@ -30,7 +48,11 @@ class Runner(QObject):
         jobs.started.connect(self._start)
 
     def _start(self, job: Job) -> None:
-        worker = GeneratorWorker(partial(_callbacks, self._jobs, job))
+        if job.progress:  # napari then asks before it closes the window
+            worker = thread_worker(_Task(job.progress.stage, _callbacks(self._jobs, job)))()
+        else:
+            worker = GeneratorWorker(partial(_callbacks, self._jobs, job))
+        worker.aborted.connect(job.steps.close)
         worker.yielded.connect(self._call)
         _workers.add(worker)
         worker.finished.connect(partial(_workers.discard, worker))
@@ -50,7 +72,7 @@ def _callbacks(jobs: Jobs, job: Job) -> Iterator[Callable[[], None]]:
     """
     reported = 0.0
     try:
-        with closing(job.steps):
+        with blas_shared_by(1), closing(job.steps):
             while not job.dropped:
                 progress = next(job.steps)
                 if time.monotonic() - reported > REPORT_SECONDS:

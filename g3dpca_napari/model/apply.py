@@ -27,7 +27,8 @@ from ..scans import (
     threads_for,
 )
 from ..wording import counted, some_of
-from .model import Model
+from .file import load_model
+from .model import Model, checked_model
 from .outputs import CORES, TABLE, CoreFile, stems_for
 from .results import PARTS, Result, Row, Writer
 from .tables import times, write_csv
@@ -39,7 +40,7 @@ Keep = Callable[[Result], None]
 
 
 def apply(
-    model: Model,
+    model: Model | str | os.PathLike[str],
     source: Any,
     out: str | os.PathLike[str],
     *,
@@ -55,7 +56,7 @@ def apply(
     scan has a row. One that is not of the chosen kind has only its reason, under `skipped`.
 
     Args:
-        model: A model that was fitted on a cohort.
+        model: A model that was fitted on a cohort, or its file.
         source: A folder, a file, a glob, a list of paths or Volumes, or a table of scans.
         out: The folder to write to.
         space: "scan" writes on each scan's own grid and in its units. "model" writes on the
@@ -65,6 +66,7 @@ def apply(
         index: Which volume to take from files that hold several.
         voxel_size: The size of a voxel in mm, for files that state none.
     """
+    model = checked_model(load_model(model) if isinstance(model, str | os.PathLike) else model)
     chosen = {"kind": kind, "index": index, "voxel_size": voxel_size}
     table, passed_over = finish(
         apply_steps(model, source, out, space=space, overwrite=overwrite, **chosen)
@@ -173,8 +175,7 @@ def _tabled(writer: Writer, produce: Callable[[Keep], Steps[Any]]) -> Steps["pd.
             cores.append(result[1])
 
         yield from produce(keep)
-        yield from called("Writing the table", cores.write)
-    return (yield from called("Writing the table", _write_table, rows, writer.folder / TABLE))
+        return (yield from called("Writing the table", _write_table, rows, cores, writer.folder))
 
 
 def _passed_over(listing: Listing) -> list[str]:
@@ -189,11 +190,11 @@ def _passed_over(listing: Listing) -> list[str]:
     ]
 
 
-def _write_table(rows: Sequence[Row], path: Path) -> "pd.DataFrame":
+def _write_table(rows: Sequence[Row], cores: CoreFile, folder: Path) -> "pd.DataFrame":
     import pandas as pd
 
     table = pd.DataFrame(rows, columns=[each.name for each in fields(Row)])
-    write_csv(table, path)
+    cores.write_with(folder / TABLE, partial(write_csv, table, folder / TABLE))
     return table
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..core.ranks import checked_ranks
 from ..errors import InputError
-from ..files import written_whole
+from ..files import require_own_sort, written_whole
 from ..scans import Preparation, upgraded_from_format_1
 from .model import Model
 
@@ -22,6 +22,7 @@ MAX_BYTES = 10 * 2**30
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
+    require_own_sort(path, "a model", b"PK\x03\x04", SUFFIX)
     with written_whole(path) as stream:
         np.savez(stream, allow_pickle=False, **arrays_of(model))
 

@@ -46,8 +46,13 @@ class Model(Basis):
 
     def prepare(self, source: Any, **choices: Any) -> "Cohort":
         """Raw scans, prepared as this model's own were. `choices` are `load_cohort`'s keywords."""
-        from ..scans import LoadOptions, load_steps, warn_about
+        from ..scans import CHOOSING, LoadOptions, load_steps, warn_about
 
+        if settled := [name for name in choices if name not in CHOOSING]:
+            raise InputError(
+                f"A model prepares scans as its own were, so it takes no {' or '.join(settled)}. "
+                f"It takes {', '.join(CHOOSING)}. For other options, use load_cohort."
+            )
         cohort = finish(load_steps(source, LoadOptions(**choices), self.reference))
         warn_about(cohort)
         return cohort
@@ -66,3 +71,11 @@ class Model(Basis):
 
     def __repr__(self) -> str:
         return f"Model(shape={self.shape}, ranks={self.ranks}, rmse={self.rmse:.4g})"
+
+
+def checked_model(model: Any) -> Model:
+    if isinstance(model, Model):
+        return model
+    if isinstance(model, Basis):
+        raise InputError(f"This is a preview, not a model. Fit one with ranks={model.ranks}.")
+    raise InputError(f"Expected a model from fit or load_model, but got {type(model).__name__}.")

@@ -4,15 +4,15 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
 from ..errors import InputError
-from ..files import writing_to, written_whole
+from ..files import require_no_input, require_writable, writing_to, written_whole
 from ..scans import OUR_MARK, Placement, describe
 
 TABLE = "results.csv"
@@ -43,37 +43,47 @@ def stems_for(names: Iterable[str]) -> dict[str, str]:
 def claim(folder: Path, outputs: Sequence[Path], inputs: Iterable[Path], overwrite: bool) -> None:
     """Make sure, before any slow work, that `outputs` may and can be written."""
     present = [path for path in outputs if os.path.lexists(path)]
-    if present:
-        protected = {_identity(path) for path in inputs} - {None}
-        for path in present:
-            if _identity(path) in protected:
-                raise InputError(
-                    f"{path} is one of the scans, and would be overwritten. Choose another folder."
-                )
-        if not overwrite:
-            more = f" and {len(present) - 1} more of the results" if len(present) > 1 else ""
-            raise OutputExists(
-                f"{folder} already holds {present[0].name}{more}. Choose another folder, or "
-                "overwrite them."
-            )
-    with writing_to(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+    require_no_input(present, inputs)
+    if present and not overwrite:
+        more = f" and {len(present) - 1} more of the results" if len(present) > 1 else ""
+        raise OutputExists(
+            f"{folder} already holds {present[0].name}{more}. Choose another folder, or "
+            "overwrite them."
+        )
+    require_writable(folder)
+    for path in present if os.name == "nt" else ():  # which replaces no file that is open
+        with writing_to(path):
+            path.open("r+b").close()
 
 
-def write_volume(path: Path, data: np.ndarray, affine: np.ndarray, oriented: bool) -> None:
-    """Write NIfTI in millimetres, compressed if `path` ends in .gz."""
+def write_volume(
+    path: Path,
+    data: np.ndarray,
+    affine: np.ndarray,
+    oriented: bool,
+    forms: Mapping[str, Any] | None = None,
+    step: float | None = None,
+) -> None:
+    """Write NIfTI, compressed if `path` ends in .gz.
+
+    `forms` are a scan's own fields, which place it in place of `affine`. With a `step`, `data` is
+    whole numbers of that size.
+    """
     import nibabel as nib
     from zlib_ng import gzip_ng
 
-    image = nib.Nifti1Image(np.asarray(data, dtype=np.float32), affine)
-    image.header.set_xyzt_units("mm")
-    image.header["descrip"] = OUR_MARK  # so that it is never taken for a subject
+    image = nib.Nifti1Image(data if step else np.asarray(data, dtype=np.float32), None)
+    header = image.header
+    header["descrip"] = OUR_MARK  # so that it is never taken for a subject
+    header.set_slope_inter(step or 1, 0)
+    header.set_xyzt_units("mm")
+    header.set_qform(affine)
     # A scan that claims no left and right gets results that claim none, where NIfTI can say so.
-    is_implied = not oriented and np.allclose(image.header.get_base_affine(), affine, atol=1e-4)
-    code = "unknown" if is_implied else "aligned"
-    image.set_qform(affine, code)
-    image.set_sform(affine, code)
+    is_implied = not oriented and np.allclose(header.get_base_affine(), affine, atol=1e-4)
+    for set_form in (header.set_qform, header.set_sform):
+        set_form(affine, "unknown" if is_implied else "aligned")
+    for field, value in (forms or {}).items():
+        header[field] = value
     with written_whole(path) as stream:
         if path.suffix.lower() != ".gz":
             return image.to_stream(stream)  # type: ignore[arg-type]
@@ -81,8 +91,13 @@ def write_volume(path: Path, data: np.ndarray, affine: np.ndarray, oriented: boo
             return image.to_stream(compressed)
 
 
-def write_like_scan(path: Path, data: np.ndarray, placement: Placement) -> None:
-    """Write a volume on a scan's grid, with its axes in the order that the scan's file has."""
+def write_like_scan(
+    path: Path, data: np.ndarray, placement: Placement, step: float | None = None
+) -> None:
+    """Write a volume on a scan's grid, stored and placed as the scan's file is.
+
+    Programs choose differently between a NIfTI file's qform and sform, so both are kept.
+    """
     from nibabel.orientations import (
         apply_orientation,
         inv_ornt_aff,
@@ -90,10 +105,14 @@ def write_like_scan(path: Path, data: np.ndarray, placement: Placement) -> None:
         ornt_transform,
     )
 
-    affine = placement.grid.affine
-    turn = ornt_transform(io_orientation(affine), io_orientation(_stored_affine(placement)))
+    affine = own = placement.grid.affine
+    forms: Mapping[str, Any] = {}
+    with suppress(Exception):  # DICOM has no one order of axes, and any lies in the right place
+        header = describe(placement.files[0])
+        own, forms = header.affine, header.forms
+    turn = ornt_transform(io_orientation(affine), io_orientation(own))
     stored = affine @ inv_ornt_aff(turn, data.shape)
-    write_volume(path, apply_orientation(data, turn), stored, placement.oriented)
+    write_volume(path, apply_orientation(data, turn), stored, placement.oriented, forms, step)
 
 
 class CoreFile:
@@ -111,27 +130,27 @@ class CoreFile:
             self._spool.write(np.ascontiguousarray(row, dtype="<f4").data)
         self._count += 1
 
-    def write(self) -> None:
+    def write_with(self, table: Path, write_table: Callable[[], object]) -> None:
+        """Row n of each belongs to row n of the other, so both files are replaced or neither."""
         header = {"descr": "<f4", "fortran_order": False, "shape": (self._count, *self._ranks)}
-        with written_whole(self._path) as stream:
-            np.lib.format.write_array_header_1_0(stream, header)
-            self._spool.seek(0)
-            shutil.copyfileobj(self._spool, stream)
+        with ExitStack() as undo:
+            with written_whole(self._path) as stream:
+                np.lib.format.write_array_header_1_0(stream, header)
+                self._spool.seek(0)
+                shutil.copyfileobj(self._spool, stream)
+                old = table.read_bytes() if table.is_file() else None
+                write_table()
+                undo.callback(_restore, table, old)
+            undo.pop_all()
 
     def close(self) -> None:
         with suppress(OSError):
             self._spool.close()
 
 
-def _stored_affine(placement: Placement) -> np.ndarray:
-    """The affine as the scan's file has it. DICOM has no one order of axes, and gets RAS."""
-    with suppress(Exception):  # any order of axes lies in the right place
-        return describe(placement.files[0]).affine
-    return placement.grid.affine
-
-
-def _identity(path: Path) -> tuple[int, int] | None:
-    with suppress(OSError):
-        status = path.stat()
-        return status.st_dev, status.st_ino
+def _restore(path: Path, content: bytes | None) -> None:
+    if content is None:
+        return path.unlink()
+    with written_whole(path) as stream:
+        stream.write(content)
     return None

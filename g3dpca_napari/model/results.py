@@ -9,13 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
+from ..core.tensor import energy
 from ..scans import (
     Code,
-    Grid,
     Placement,
     Preparation,
     Subject,
     blamed_on_scan,
+    inside,
     resample,
     stop_if_abandoned,
     subsample,
@@ -28,6 +29,7 @@ PARTS = {
     "scan": ("reconstruction", "residual"),
     "model": ("reconstruction", "residual", "prepared"),
 }
+ROUNDING = 1 / 64  # of the RMSE, as the coarsest step in a file. That adds 0.001 % to the RMSE.
 # Who is who does not matter here, and the model has its own measure of what is unusual.
 UNSAID = (Code.REPEAT, Code.LIKENESS, Code.UNUSUAL)
 
@@ -44,6 +46,7 @@ class Row:
     flag: str = ""
     error: str = ""
     skipped: str = ""  # why it was not meant to be processed
+    scan_rmse: float = math.nan  # of the residual's file on the scan's grid, where that is modelled
 
 
 Result = tuple[Row, np.ndarray | None]  # with the scan's core
@@ -68,21 +71,26 @@ class Writer:
         claim(self.folder, [*volumes, self.folder / TABLE, self.folder / CORES], inputs, overwrite)
 
     def write(self, name: str, volume: np.ndarray, subject: Subject) -> Result:
-        placement = subject.placement
+        placement, grid = subject.placement, self.preparation.grid
         core = self.model.transform(volume)
         reconstruction = self.model.inverse_transform(core)
         residual = volume - reconstruction
-        parts = {"reconstruction": reconstruction, "residual": residual, "prepared": volume}
-        for part in PARTS[self.space]:
-            self._write_part(name, part, parts[part], placement)
+        rmse, scan_rmse = math.sqrt(energy(residual) / residual.size), math.nan
+        if self.space == "scan":
+            with blamed_on_scan(name):
+                scan_rmse = self._write_on_scan(name, reconstruction, placement, rmse)
+        else:
+            for part, data in zip(PARTS["model"], (reconstruction, residual, volume), strict=True):
+                stop_if_abandoned()
+                write_volume(self._path(name, part), data, grid.affine, self.preparation.oriented)
 
-        rmse = math.sqrt(np.square(residual).mean(dtype=np.float64))
         match = match_to(volume, self.model.mean)
         flags = [str(each) for each in subject.flags if each.code not in UNSAID]
         flag = " ".join(
             [*flags, *subject.remarks, *doubts_on(self.model, rmse, match, self._spread)]
         )
-        return Row(name, rmse, match, placement.scale, placement.size, flag), core
+        row = Row(name, rmse, match, placement.scale, placement.size, flag, scan_rmse=scan_rmse)
+        return row, core
 
     @cached_property
     def _spread(self) -> float:
@@ -91,21 +99,36 @@ class Writer:
     def _path(self, name: str, part: str) -> Path:
         return self.folder / f"{self.stems[name]}_{part}.nii.gz"
 
-    def _write_part(self, name: str, part: str, data: np.ndarray, placement: Placement) -> None:
+    def _write_on_scan(
+        self, name: str, reconstruction: np.ndarray, placement: Placement, rmse: float
+    ) -> float:
+        """The residual is taken on the scan's own grid, where nothing has smoothed it."""
+        grid, own, back = self.preparation.grid, placement.grid, placement.transform.inverse
+        in_units = reconstruction * np.float32(placement.scale)
+        # It holds no finer detail than the scan that it came from, so nothing needs smoothing away.
+        rebuilt = resample(in_units, grid, own, back, fill=placement.background, smooth=False)
+        modelled = inside(grid, own, back)
+        if (region := self.preparation.region) and self.preparation.masked:
+            modelled &= resample(region.mask, region.grid, own, back, smooth=False) >= 0.5
+        raw, padding = placement.raw()
+        if padding is not None:
+            modelled &= ~padding
+        coarsest = ROUNDING * rmse * placement.scale
+        whole, step = _in_steps(rebuilt, coarsest)
         stop_if_abandoned()
-        grid = self.preparation.grid
-        if self.space == "model":
-            write_volume(self._path(name, part), data, grid.affine, self.preparation.oriented)
-            return
-        fill = 0.0 if part == "residual" else placement.background
-        with blamed_on_scan(name):
-            on_scan = _on_scan(data, grid, placement, fill)
-        write_like_scan(self._path(name, part), on_scan, placement)
+        write_like_scan(self._path(name, "reconstruction"), whole, placement, step)
+        residual = raw - whole * np.float32(step or 1)
+        residual *= modelled
+        whole, step = _in_steps(residual, coarsest)
+        stop_if_abandoned()
+        write_like_scan(self._path(name, "residual"), whole, placement, step)
+        return math.sqrt(energy(residual) / max(1, int(np.count_nonzero(modelled))))
 
 
-def _on_scan(data: np.ndarray, grid: Grid, placement: Placement, fill: float) -> np.ndarray:
-    """A volume on the model's grid, back on the scan's own grid and in its units."""
-    back = placement.transform.inverse
-    in_units = data * np.float32(placement.scale)
-    # It holds no finer detail than the scan that it came from, so nothing needs smoothing away.
-    return resample(in_units, grid, placement.grid, back, fill=fill, smooth=False)
+def _in_steps(data: np.ndarray, coarsest: float) -> tuple[np.ndarray, float | None]:
+    """As 16-bit numbers of some step, if that is fine enough. It more than halves the file."""
+    least = max(float(data.max()), -float(data.min())) / np.iinfo(np.int16).max
+    if not 0 < least <= coarsest / 2:
+        return data, None
+    step = 2.0 ** math.floor(math.log2(coarsest))  # so that whole numbers stay exact
+    return np.rint(data * np.float32(1 / step)).astype(np.int16), step

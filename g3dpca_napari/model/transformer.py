@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, TransformerTags
 from sklearn.utils.validation import check_is_fitted
 
 from ..core.tensor import energy
@@ -21,12 +21,13 @@ class G3DPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         self.model_ = fit(X, self.ranks)
+        self.n_features_in_ = self.model_.shape[0]  # the second axis of X, as scikit-learn counts
         self._n_features_out = self.model_.coefficients
         return self
 
     def transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        return np.stack([self.model_.transform(volume).ravel() for volume in X])
+        return _like(X, [self.model_.transform(volume).ravel() for volume in X])
 
     def inverse_transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
@@ -35,7 +36,7 @@ class G3DPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             raise InputError(
                 f"Expected rows of {model.coefficients} coefficients, but got shape {rows.shape}."
             )
-        return np.stack([model.inverse_transform(row.reshape(model.ranks)) for row in rows])
+        return _like(rows, [model.inverse_transform(row.reshape(model.ranks)) for row in rows])
 
     def score(self, X: Any, y: Any = None) -> float:
         """Minus the RMSE of the reconstructions, so that higher is better."""
@@ -47,4 +48,11 @@ class G3DPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array = False
         tags.input_tags.three_d_array = True
+        tags.transformer_tags = TransformerTags(preserves_dtype=["float32", "float64"])
         return tags
+
+
+def _like(given: Any, results: list[np.ndarray]) -> np.ndarray:
+    """In float64 for float64, and otherwise in float32, in which all is computed."""
+    is_double = np.asarray(next(iter(given))).dtype == np.float64
+    return np.stack(results, dtype=np.float64 if is_double else np.float32)

@@ -1,4 +1,5 @@
 from .cohort import Cohort as Cohort
+from .cohort import checked_cohort as checked_cohort
 from .doubts import doubts_about as doubts_about
 from .doubts import warn_about as warn_about
 from .find.discovery import discover as discover
@@ -29,6 +30,7 @@ from .prepare.stages import Reference as Reference
 from .prepare.stages import Work as Work
 from .register.agreement import is_far_below as is_far_below
 from .register.similarity import correlation as correlation
+from .resampling import inside as inside
 from .resampling import resample as resample
 from .scan import Scan as Scan
 from .storage.cache import clear_cache as clear_cache

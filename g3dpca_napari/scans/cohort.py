@@ -29,6 +29,14 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+class _VolumeShape(tuple[int, ...]):
+    """scikit-learn counts the samples by `shape[0]`, and by `len` only if that is no plain int."""
+
+    def __getitem__(self, index: Any) -> Any:
+        length = super().__getitem__(index)
+        return np.array(length) if index == 0 else length
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Cohort(Sequence[np.ndarray]):
     """Read-only float32 volumes with axes x, y, z. `load_cohort` makes one."""
@@ -49,6 +57,10 @@ class Cohort(Sequence[np.ndarray]):
     @overload
     def __getitem__(self, index: slice) -> list[np.ndarray]: ...
     def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, tuple) and index[1:] == (...,):  # as scikit-learn asks
+            index = index[0]
+        if np.ndim(index) == 1:
+            return replace(self, _names=tuple(np.array(self._names, object)[index]))
         if isinstance(index, slice):
             return [self.prepared(name) for name in self._names[index]]
         return self.prepared(self._names[index])
@@ -101,7 +113,7 @@ class Cohort(Sequence[np.ndarray]):
     @property
     def shape(self) -> tuple[int, ...]:
         """Of one volume."""
-        return self._preparation.shape
+        return _VolumeShape(self._preparation.shape)
 
     @property
     def spacing(self) -> tuple[float, ...]:
@@ -270,6 +282,15 @@ class Cohort(Sequence[np.ndarray]):
         if isinstance(which, str) and which not in self._subjects:
             raise InputError(f"There is no prepared scan called {which!r}.")
         return self._subjects[which if isinstance(which, str) else self._names[which]]
+
+
+def checked_cohort(cohort: Any) -> Cohort:
+    if not isinstance(cohort, Cohort):
+        raise InputError(
+            f"Expected a cohort, but got {type(cohort).__name__}. Make one with load_cohort, "
+            "which also takes a list of Volumes."
+        )
+    return cohort
 
 
 def _mean_of(views: Sequence[Downsampled | None]) -> Downsampled | None:

@@ -1,6 +1,7 @@
 """From whatever the user chose to a cohort."""
 
 import os
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +18,7 @@ from .find.listing import Listing, Row
 from .find.masks import masks_of
 from .find.reading import read_volume
 from .find.table import table_of
+from .formats.units import factor_between
 from .options import AVERAGE, LoadOptions, check_voxels
 from .prepare.faults import Unreadable, damage_in
 from .prepare.pipeline import Request, prepare
@@ -107,7 +109,7 @@ def load_steps(
     For a `model`, only the options that choose scans count.
     """
     listing = yield from discover(source, index=options.index, voxel_size=options.voxel_size)
-    chosen = listing.chosen(kind_for(listing, options.kind, model))
+    chosen = _in_one_unit(listing.chosen(kind_for(listing, options.kind, model)), options, model)
     scans = yield from _checked_scans(listing, chosen, options)
     request = Request(scans, options, model=model)
     if model is None:
@@ -132,6 +134,26 @@ def kind_for(listing: Listing, wanted: str | None, model: Reference | None) -> s
     own = model.preparation.kind if model else ""
     is_open = wanted is None and len(listing.kinds) > 1 and not listing.as_given
     return own if is_open and own and own in listing.kinds else wanted
+
+
+def _in_one_unit(
+    chosen: dict[Row, Row], options: LoadOptions, model: Reference | None
+) -> dict[Row, Row]:
+    """Units that differ by a factor become the model's, or else the commonest of them."""
+    scans = [row.scan for row in chosen.values() if row.scan and row.name not in options.exclude]
+    units = [unit for unit, _ in Counter(sorted(scan.unit for scan in scans)).most_common()]
+
+    def converted(row: Row) -> Row:
+        for unit in [model.preparation.unit] if model else units:
+            if row.scan and (gain := factor_between(row.scan.unit, unit)):
+                return (
+                    row
+                    if unit == row.scan.unit
+                    else replace(row, scan=row.scan.converted(unit, gain))
+                )
+        return row
+
+    return {key: converted(row) for key, row in chosen.items()}
 
 
 def _checked_scans(

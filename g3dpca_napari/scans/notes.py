@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from ..wording import census, counted
+from .formats.units import is_activity
 from .options import AVERAGE
 from .prepare.flags import Code, in_words
 from .prepare.preparation import Preparation
@@ -88,7 +89,9 @@ def _position(included: Mapping[str, Subject], preparation: Preparation, templat
 def _intensity(preparation: Preparation) -> str:
     if preparation.scaled:
         return "Each scan is scaled so that its bright tissue is 1."
-    return f"Values are kept as they are{f', in {preparation.unit}' if preparation.unit else ''}."
+    unit = preparation.unit
+    no_suv = " SUV is not computed, so dose and body weight still count." * is_activity(unit)
+    return f"Values are kept as they are{f', in {unit}' if unit else ''}.{no_suv}"
 
 
 def _grid(preparation: Preparation, template: Template) -> str:

@@ -27,6 +27,7 @@ class Scan:
     unit: str = ""  # of those numbers, such as "HU"
     person: str = ""  # a key that one person's scans share; empty if unknown
     stated: bool = False  # whether the user's table gave that key, so that nothing overrules it
+    gain: float = 1.0  # by which `read` has multiplied the file's numbers, to change their unit
     frame: bool = False  # one of several volumes of one series, all of which are in the listing
 
     @classmethod
@@ -35,6 +36,13 @@ class Scan:
         spacing = tuple(voxel_sizes(volume.affine).tolist())
         told = {name: getattr(volume, name) for name in _TOLD}
         return cls(volume.name, partial(_itself, volume), volume.data.shape, spacing, **told)
+
+    def converted(self, unit: str, gain: float) -> "Scan":
+        """The same scan, read in another unit."""
+        read = partial(_converted, self.read, gain, f"It was converted from {self.unit} to {unit}.")
+        if gain == 1:
+            return replace(self, unit=unit)
+        return replace(self, read=read, unit=unit, gain=gain, part=f"{self.part} {gain}")
 
     def volume(self) -> Volume:
         """What `read` gives, with all that is known of the scan."""
@@ -46,6 +54,13 @@ _TOLD = ("kind", "calibrated", "unit", "person")
 
 def _itself(volume: Volume) -> Volume:
     return volume
+
+
+def _converted(read: Callable[[], Volume], gain: float, remark: str) -> Volume:
+    volume = read()
+    padding = None if volume.padding is None else volume.padding * gain
+    remarks = (*volume.remarks, remark)
+    return replace(volume, data=volume.data * gain, padding=padding, remarks=remarks)
 
 
 def stamp_of(files: Sequence[Path]) -> str:

@@ -7,10 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
+from ..errors import InputError
 from .grid import Grid
+from .intensity import cleaned
 from .prepare.flags import Flag
 from .prepare.pipeline import Prepared
 from .prepare.resample import Resampled
+from .scan import Scan, stamp_of
 from .transform import Transform
 
 
@@ -25,7 +28,18 @@ class Placement:
     grid: Grid  # the scan's own
     background: float  # in the scan's units
     oriented: bool
-    files: tuple[Path, ...]
+    scan: Scan
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return self.scan.files
+
+    def raw(self) -> tuple[np.ndarray, np.ndarray | None]:
+        """The scan's own voxels in its file's units, and those of them that are padding."""
+        if self.scan.stamp not in ("", stamp_of(self.files)):
+            raise InputError(f"{self.scan.name} has changed since it was loaded. Load it again.")
+        data, padding = cleaned(self.scan.read(), self.scan.unit)
+        return data if self.scan.gain == 1 else data / self.scan.gain, padding
 
     @property
     def size(self) -> float:
@@ -94,13 +108,13 @@ def subjects_of(prepared: Prepared) -> Sequence[Subject]:
         found = evidence.alignment.registrations[n]
         placement = Placement(
             transform=found.transform,
-            scale=measured.intensity.scale if decisions.preparation.scaled else 1.0,
+            scale=(measured.intensity.scale if decisions.preparation.scaled else 1.0) / scan.gain,
             match=found.agreement.correlation,
             coverage=found.agreement.coverage,
             grid=measured.member.grid,
-            background=measured.intensity.background,
+            background=measured.intensity.background / scan.gain,
             oriented=measured.oriented,
-            files=scan.files,
+            scan=scan,
         )
         subjects.append(
             Subject(

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from functools import partial
 from threading import Event
 from typing import Any, TypeAlias, TypeVar
 
+from ..parallel import limit_this_thread
 from ..progress import Progress, Steps
 
 T = TypeVar("T")
@@ -62,7 +62,12 @@ def stop_if_abandoned() -> None:
 @contextmanager
 def _helper() -> Iterator[ThreadPoolExecutor]:
     abandoned = Event()
-    helper = ThreadPoolExecutor(1, "g3dpca", partial(_abandoned.set, abandoned))
+
+    def start() -> None:
+        _abandoned.set(abandoned)
+        limit_this_thread()
+
+    helper = ThreadPoolExecutor(1, "g3dpca", start)
     try:
         yield helper
     finally:

@@ -107,7 +107,7 @@ class Space:
     def of(cls, loaded: Loaded) -> "Space":
         cohort = loaded.cohort
         return cls(
-            cohort.shape,
+            tuple(cohort.shape),
             cohort.spacing,
             cohort.oriented,
             cohort.names,

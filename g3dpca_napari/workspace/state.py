@@ -96,7 +96,7 @@ class State:
     @property
     def shape(self) -> tuple[int, ...] | None:
         grid = self.loaded.cohort if self.loaded else self.model
-        return None if grid is None else grid.shape
+        return None if grid is None else tuple(grid.shape)
 
     def on_loading(self, loaded: Loaded) -> dict[str, Any]:
         """The fields that change with the cohort. The user's place is kept where it still fits."""

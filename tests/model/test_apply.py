@@ -128,7 +128,9 @@ def test_in_the_model_s_space_files_table_and_cores_agree(model, new, tmp_path):
     )
     assert table.rmse[0] == pytest.approx(np.sqrt(np.mean(residual**2)))
     assert table.match[0] == pytest.approx(pearson(prepared, model.mean))
-    saved = pd.read_csv(tmp_path / "results.csv", keep_default_na=False)
+    saved = pd.read_csv(
+        tmp_path / "results.csv", keep_default_na=False, na_values={"scan_rmse": ""}
+    )
     pd.testing.assert_frame_equal(saved, table, check_dtype=False)
 
 

@@ -35,7 +35,7 @@ def test_expected(row):
             read_volume(path)
         assert path.name in str(refusal.value)
         return
-    assert can_read(path)
+    assert path.is_dir() or can_read(path)
     scans = listed(path).of_kind(None)
     assert len(scans) == int(row["volumes"])
     volume = read_volume(path, index=0)

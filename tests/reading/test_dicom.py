@@ -123,7 +123,6 @@ def test_one_series_over_folders_and_copies_of_a_series(tmp_path):
     assert [scan.name for scan in scans] == ["a", "b"]
     for scan in scans:
         np.testing.assert_array_equal(scan.read().data, voxels())
-    assert can_read(tmp_path / "b") and not can_read(tmp_path)
 
 
 def test_shuffled_numbers_and_no_preamble(tmp_path):

@@ -215,10 +215,10 @@ def test_metaimage_slices_that_itk_would_misread_are_refused(tmp_path, spelling)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
-def test_a_metaimage_whose_name_is_not_unicode_is_refused(tmp_path):
-    path = save_metaimage(tmp_path / os.fsdecode(b"Jos\xe9.mha"), "ElementDataFile = LOCAL")
-    with pytest.raises(InputError, match="Rename"):
-        read_volume(path)
+def test_a_metaimage_opens_under_a_name_that_itk_cannot_open(tmp_path):
+    path = save_itk(tmp_path / "a.mha", voxels(), np.eye(4))
+    path = path.rename(tmp_path / os.fsdecode(b"Jos\xe9.mha"))
+    np.testing.assert_array_equal(read_volume(path).data, voxels())
 
 
 def test_a_detached_nrrd_with_an_accent_in_its_name(tmp_path):

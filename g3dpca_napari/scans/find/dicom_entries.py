@@ -31,11 +31,11 @@ def dicom_entries(paths: list[Path], unknown: list[Path]) -> Steps[list[Entry]]:
     for done, path in enumerate(paths):
         yield Progress("Reading DICOM headers", done, len(paths))
         try:
-            images.append(reader.read(path))
+            images += reader.read(path)
         except Refused:
             damaged.append(path)
     by_folder, by_pattern = defaultdict(list), defaultdict(list)
-    for series in group(filter(None, images)):
+    for series in group(images):
         by_folder[series.folder].append(series)
         for pattern in {_pattern(image.path) for image in series.images}:
             by_pattern[pattern].append(series)

@@ -23,6 +23,7 @@ from .names import natural_key
 from .rows import rows_of_kind
 from .search import Search, shared_folder
 from .table import is_table, listing_of_table
+from .unread import what_is_there
 from .vocabulary import MR
 
 
@@ -51,10 +52,7 @@ def discover(
     entries += [Entry(path, error=InputError(text)) for path, text in search.problems.items()]
     if not entries:
         where = os.fspath(items[0]) if len(items) == 1 else f"the {len(items)} paths given"
-        raise InputError(
-            f"No scans were found in {where}. Choose a folder that holds 3-D scans, such as "
-            "NIfTI files or DICOM series."
-        )
+        raise InputError(f"No scans were found in {where}. {what_is_there(files)}")
     unread = [Entry(path) for path in derived if screening.is_scan_file(path)]
     reasons = yield from screening.reasons_to_pass_over(entries, files)
     reasons |= dict.fromkeys(unread, screening.DERIVED)

@@ -12,13 +12,14 @@ from ..formats.suffixes import partner, split_suffix
 from .dicom_entries import dicom_entries
 from .entry import Entry
 from .search import files_beside
+from .unread import way_out
 
 _COMPANIONS = (".json", ".bval", ".bvec", ".raw", ".zraw", ".raw.gz", ".mat")
 # Files with any other suffix are opened, since DICOM files are called anything at all.
 _DOCUMENTS = (".txt", ".md", ".csv", ".tsv", ".xml", ".html", ".pdf", ".log", ".png", ".jpg", ".py")
 _NOT_DICOM = frozenset(_COMPANIONS + _DOCUMENTS)
 _NAMES = ", ".join(each.name for each in formats.FORMATS)
-_UNKNOWN_FORMAT = f"it is not in a format that can be read. Choose {_NAMES} or DICOM."
+_UNKNOWN_FORMAT, _CHOOSE = "it is not in a format that can be read.", f"Choose {_NAMES} or DICOM."
 
 
 def read_entries(files: dict[Path, bool]) -> Steps[list[Entry]]:
@@ -62,7 +63,7 @@ def _entries_of(files: dict[Path, bool]) -> Steps[list[Entry]]:
                 elif suffix in dicom.SUFFIXES or not files[path]:
                     unknown.append(path)
                 elif alone or suffix not in _COMPANIONS:
-                    raise Refused(_UNKNOWN_FORMAT)
+                    raise Refused(f"{_UNKNOWN_FORMAT} {way_out([path]) or _CHOOSE}")
         except InputError as error:
             if files[path] or suffix in formats.SUFFIXES:
                 entries.append(Entry(path, error=error))

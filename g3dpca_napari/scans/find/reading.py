@@ -3,7 +3,6 @@
 import os
 import warnings
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
 from ...errors import InputError
@@ -19,10 +18,7 @@ from .entry import Entry
 from .listing import AmbiguousVolume
 from .rows import scan_of
 from .screening import without_false_ct
-from .search import Search, absolute, files_beside, is_hidden
-
-_GLANCE = 12  # files of a folder that `can_read` opens
-_LONGEST_SERIES = 20_000  # files of a folder that `can_read` lists
+from .search import Search, absolute, files_beside
 
 
 def read_volume(path: str | os.PathLike[str], *, index: int | None = None) -> Volume:
@@ -52,14 +48,14 @@ def read_volume(path: str | os.PathLike[str], *, index: int | None = None) -> Vo
 
 
 def can_read(path: str | os.PathLike[str]) -> bool:
-    """Whether `path` is a scan's file or one DICOM series' folder, judged at a glance.
+    """Whether `path` is a scan's file, judged at a glance.
 
     A damaged file of a medical format counts, so that reading it can say what is wrong.
     """
     try:
         path = absolute(path)
         if path.is_dir():
-            return _is_one_series(path)
+            return False
         if _is_slice_among_others(path):
             return True
         known = formats.SUFFIXES.get(split_suffix(path.name)[1])
@@ -93,19 +89,6 @@ def only_entry(path: Path) -> Entry:
         f"{path} holds {len(entries) or 'no'} DICOM series. Choose a file or one series' folder, "
         "or read many scans with `load_cohort`."
     )
-
-
-def _is_one_series(folder: Path) -> bool:
-    with os.scandir(folder) as listed:
-        found = [entry for entry in islice(listed, _LONGEST_SERIES) if not is_hidden(entry.name)]
-    if any(entry.is_dir() for entry in found):
-        return False
-    files = sorted(entry.path for entry in found if entry.is_file())
-    sample = map(Path, files[:: max(1, len(files) // _GLANCE)])
-    entries = finish(read_entries({path: False for path in sample if dicom.is_dicom(path)}))
-    # Slices are missing from the sample, so only what sort of series it is can be judged.
-    series = [entry.series for entry in entries if entry.series and not entry.flat]
-    return len(series) == 1 and not series[0].acquisition.colour
 
 
 def _is_slice_among_others(path: Path) -> bool:

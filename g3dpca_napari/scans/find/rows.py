@@ -52,7 +52,7 @@ def scan_of(clues: Clues, index: int, name: str, voxel_size: VoxelSize, frame: b
     entry, header, contrast = clues.entry, clues.entry.header, clues.contrast
     assert header
     shape, affine = ras_grid(header.shape, header.affine, header.oriented, voxel_size)
-    unit = (contrast.unit if contrast else "") or entry.tags.unit
+    unit = entry.tags.unit or (contrast.unit if contrast else "")
     return Scan(
         name,
         partial(

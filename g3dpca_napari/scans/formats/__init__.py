@@ -25,6 +25,7 @@ FORMATS = (
     Format("MGZ", "nifti", ".mgz .mgh .mgh.gz"),
     Format("AFNI", "nifti", ".head .brik .brik.gz .brik.bz2", medical=False),
     Format("MINC", "minc", ".mnc .mnc.gz"),
+    Format("PAR/REC", "parrec", ".par .rec", medical=False),
     Format("NRRD", "nrrd", ".nrrd .nhdr"),
     Format("MetaImage", "metaimage", ".mha .mhd"),
     Format("a TIFF stack", "tiff", ".tif .tiff .ome.tif .ome.tiff", medical=False),
@@ -35,6 +36,7 @@ SUFFIXES = {suffix: each for each in FORMATS for suffix in each.suffixes.split()
 OTHER_HALVES = {
     ".hdr": (".img", ".img.gz"),
     ".hdr.gz": (".img.gz", ".img"),
+    ".par": (".rec",),
     ".head": (".brik", ".brik.gz", ".brik.bz2"),
 }
 

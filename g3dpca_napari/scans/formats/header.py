@@ -2,11 +2,11 @@
 
 import math
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -61,6 +61,8 @@ class Header:
     padding: float | None = None
     tags: Tags = field(default_factory=Tags)
     remarks: tuple[str, ...] = ()  # as in `Volume`
+    # The fields by which a NIfTI file places its voxels, for results that must lie over it.
+    forms: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
     # A header equals only itself and its pickled copies, so a cache cannot outlive a search.
     reading: uuid.UUID = field(default_factory=uuid.uuid4, repr=False)
 
@@ -95,6 +97,19 @@ def millimetres(unit: str) -> float:
 def missing_half(name: str) -> Refused:
     """The refusal of a header without its data, or the reverse."""
     return Refused(f"its other half, {name}, is missing. Put the two files in one folder.")
+
+
+def data_files(header: Path, names: Sequence[str], wanted: int) -> list[Path]:
+    """The files beside a header that hold its voxels, of which there must be so many."""
+    if len(names) != wanted:
+        raise Refused(
+            f"its header does not name one file for each of its {wanted} slices. "
+            "List them, or give a rising first, last and step."
+        )
+    for name in names:
+        if not (header.parent / name).is_file():
+            raise missing_half(name)
+    return [header.parent / name for name in names]
 
 
 def require_grey(dtype: np.dtype) -> None:

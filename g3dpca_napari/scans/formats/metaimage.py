@@ -1,4 +1,4 @@
-"""MetaImage, through SimpleITK."""
+"""MetaImage, as ITK reads it. Its own reader cannot open a path with accents on Windows."""
 
 import math
 import re
@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import SimpleITK as sitk
 from zlib_ng import zlib_ng
 
 from .header import (
@@ -16,20 +15,26 @@ from .header import (
     Header,
     NotAVolume,
     Refused,
+    data_files,
     millimetres,
-    missing_half,
     require_bytes,
 )
 from .tags import Tags
 
-# SimpleITK tells neither where the voxels are, nor whether the file stated an orientation.
-_DATA_FILE = re.compile(rb"^ElementDataFile *= *(.*?)\s*?(\n|\Z)", re.MULTILINE)
+Fields = dict[str, str]
+
+_DATA_FILE = re.compile(rb"^\s*ElementDataFile *= *(.*?)\s*?(\n|\Z)", re.MULTILINE)
 _NUMBERED = re.compile(r"(.*%\d*d\S*)((?: +-?\d+){0,3})")
-_PLACED = re.compile(rb"^(TransformMatrix|Orientation|Rotation) *=", re.MULTILINE)
-_COMPRESSED = re.compile(rb"^CompressedData *= *[Tt1]", re.MULTILINE)
-_UNITS = re.compile(rb"^DistanceUnits *= *(\w+)", re.MULTILINE)
-_MODALITY = re.compile(rb"^Modality *= *MET_MOD_(\w+)", re.MULTILINE)
-_TAGS = {b"CT": Tags(modality="CT"), b"NM": Tags(calibrated=True)}  # NM may be PET or SPECT
+_SYNONYMS = {
+    **dict.fromkeys(("Position", "Origin"), "Offset"),
+    **dict.fromkeys(("Orientation", "Rotation"), "TransformMatrix"),
+    "ElementByteOrderMSB": "BinaryDataByteOrderMSB",
+}
+_TYPES = {"CHAR": "i1", "SHORT": "i2", "INT": "i4", "LONG": "i4", "LONG_LONG": "i8"}
+_TYPES |= {f"U{name}": code.replace("i", "u") for name, code in _TYPES.items()}
+_TYPES |= {"FLOAT": "f4", "DOUBLE": "f8"}
+# NM may be PET or SPECT.
+_TAGS = {"MET_MOD_CT": Tags(modality="CT"), "MET_MOD_NM": Tags(calibrated=True)}
 
 
 def describe(path: Path) -> Header:
@@ -41,58 +46,72 @@ def describe(path: Path) -> Header:
             "it has no MetaImage header, so it is damaged or is not what its name says. "
             "Copy or export it again."
         )
-    text = start[: last_line.end()]
-    reader = _reader(path)
-    size, channels = reader.GetSize(), reader.GetNumberOfComponents()
-    name, rest = (
-        part.decode(errors="replace") for part in (last_line[1], start[last_line.end() :])
+    text, rest = (
+        part.decode("utf-8-sig", "replace")
+        for part in (start[: last_line.end()], start[last_line.end() :])
     )
-    data_files = _data_files(path, name, rest, size)
-    if channels in (3, 4) and reader.GetPixelID() == sitk.sitkVectorUInt8:
+    pairs = (map(str.strip, line.split("=", 1)) for line in text.splitlines() if "=" in line)
+    fields = {_SYNONYMS.get(key, key): value for key, value in pairs}
+    size, channels = _size(fields)
+    if channels in (3, 4) and _dtype(fields) == np.uint8:
         raise NotAVolume(COLOUR)
-
-    affine = np.eye(4)
-    if len(size) >= 3:
-        direction = np.reshape(reader.GetDirection(), (len(size), len(size)))
-        affine[:3, :3] = (direction * reader.GetSpacing())[:3, :3]
-        affine[:3, 3] = reader.GetOrigin()[:3]
-    if units := _UNITS.search(text):
-        affine[:3] *= millimetres(units[1].decode())
-    affine = LPS_TO_RAS @ affine
-    streams = [(file, len(text) if file == path else 0) for file in data_files]
-    compressed = bool(_COMPRESSED.search(text))
-    modality = _MODALITY.search(text)
+    files = _data_files(path, fields["ElementDataFile"], rest, size)
+    sources = [(file, last_line.end() if file == path else 0) for file in files]
+    affine = _affine(fields, len(size)) if len(size) >= 3 else np.eye(4)
     header = Header(
-        tuple(dict.fromkeys([path, *data_files])),
+        tuple(dict.fromkeys([path, *files])),
         size[:3],
         affine,
-        partial(_load, path, affine, streams if compressed else []),
+        partial(_load, fields, sources, affine),
         count=math.prod(size[3:]) * channels,
-        oriented=bool(_PLACED.search(text)),
-        tags=_TAGS.get(modality[1] if modality else b"", Tags()),
+        oriented="TransformMatrix" in fields,
+        tags=_TAGS.get(fields.get("Modality", ""), Tags()),
     )
-    for file in data_files:
-        # At least a byte a voxel.
-        require_bytes(file, math.prod(size) * channels // len(data_files), compressed)
+    for file in files:  # at least a byte a voxel
+        require_bytes(file, math.prod(size) * channels // len(files), _is(fields, "CompressedData"))
     return header
+
+
+def _is(fields: Fields, key: str, default: str = "False") -> bool:
+    return fields.get(key, default)[:1] in ("T", "t", "1")
+
+
+def _size(fields: Fields) -> tuple[tuple[int, ...], int]:
+    """The length of each axis, and the number of channels."""
+    lengths = tuple(map(int, fields["DimSize"].split()))[: int(fields["NDims"])]
+    return lengths, int(fields.get("ElementNumberOfChannels", 1))
+
+
+def _dtype(fields: Fields) -> np.dtype:
+    code = _TYPES[fields["ElementType"].removeprefix("MET_").removesuffix("_ARRAY")]
+    return np.dtype((">" if _is(fields, "BinaryDataByteOrderMSB") else "<") + code)
+
+
+def _affine(fields: Fields, axes: int) -> np.ndarray:
+    def numbers(key: str, default: np.ndarray) -> np.ndarray:
+        own = np.array(fields[key].split(), float) if key in fields else default
+        return own.ravel()[: default.size].reshape(default.shape)
+
+    spacing = numbers("ElementSpacing", numbers("ElementSize", np.ones(axes)))
+    affine = np.eye(4)
+    affine[:3, :3] = (numbers("TransformMatrix", np.eye(axes)).T * spacing)[:3, :3]
+    affine[:3, 3] = numbers("Offset", np.zeros(axes))[:3]
+    affine[:3] *= millimetres(fields.get("DistanceUnits", ""))
+    return LPS_TO_RAS @ affine
 
 
 def _data_files(path: Path, name: str, rest: str, size: Sequence[int]) -> list[Path]:
     """The files that hold the voxels. `rest` is what follows the line that gives their `name`."""
     if name.upper() == "LOCAL":
         return [path]
-    names = [name]
+    names, wanted = [name], 1
     if name.startswith("LIST"):
-        names = [line.strip() for line in rest.splitlines() if line.strip()]
         dimensions = re.search(r"\d", name)  # of each file, as in "LIST 2D"
         wanted = math.prod(size[int(dimensions[0]) if dimensions else -1 :])
-        names = _one_a_slice(names[:wanted], wanted)
+        names = [line.strip() for line in rest.splitlines() if line.strip()][:wanted]
     elif numbered := _NUMBERED.fullmatch(name):
-        names = _one_a_slice(_numbered(numbered[1], numbered[2].split(), size[-1]), size[-1])
-    for each in names:
-        if not (path.parent / each).is_file():
-            raise missing_half(each)
-    return [path.parent / each for each in names]
+        names, wanted = _numbered(numbered[1], numbered[2].split(), size[-1]), size[-1]
+    return data_files(path, names, wanted)
 
 
 def _numbered(pattern: str, limits: list[str], slices: int) -> list[str]:
@@ -104,45 +123,32 @@ def _numbered(pattern: str, limits: list[str], slices: int) -> list[str]:
     return [pattern % n for n in range(first, last + 1, step)[: slices + 1]] if step > 0 else []
 
 
-def _one_a_slice(names: list[str], slices: int) -> list[str]:
-    """With any other count, ITK crashes or returns memory that it never filled."""
-    if len(names) != slices:
-        raise Refused(
-            f"its ElementDataFile does not name one file for each of its {slices} slices. "
-            "List them, or give a rising first, last and step."
-        )
-    return names
-
-
-def _reader(path: Path) -> sitk.ImageFileReader:
-    if re.search("[\ud800-\udfff]", str(path)):  # SimpleITK would end the whole process
-        raise Refused("its path is not valid Unicode. Rename the file or its folder.")
-    reader = sitk.ImageFileReader()
-    reader.SetImageIO("MetaImageIO")
-    reader.SetFileName(str(path))
-    reader.ReadImageInformation()
-    return reader
-
-
 def _load(
-    path: Path, affine: np.ndarray, compressed: list[tuple[Path, int]], indices: Sequence[int]
+    fields: Fields, sources: list[tuple[Path, int]], affine: np.ndarray, indices: Sequence[int]
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    for file, offset in compressed:
-        _verify(file, offset)
-    image = _reader(path).Execute()
-    channels = image.GetNumberOfComponentsPerPixel()
-    data = sitk.GetArrayViewFromImage(image).reshape(-1, *image.GetSize()[2::-1], channels)
+    size, channels = _size(fields)
+    parts = [_stored(fields, *each, math.prod(size) * channels // len(sources)) for each in sources]
+    data = (np.concatenate(parts) if parts[1:] else parts[0]).reshape(-1, *size[2::-1], channels)
     for index in indices:
         frame, channel = divmod(index, channels)
-        yield np.array(data[frame, ..., channel].T, np.float32), affine
+        values = np.array(data[frame, ..., channel].T, np.float32)
+        values *= float(fields.get("ElementToIntensityFunctionSlope", 1)) or 1
+        values += float(fields.get("ElementToIntensityFunctionOffset", 0))
+        yield values, affine
 
 
-def _verify(path: Path, offset: int) -> None:
-    """Test the checksum, since ITK returns whatever a damaged stream inflates to."""
-    inflater = zlib_ng.decompressobj(wbits=32 + zlib_ng.MAX_WBITS)  # zlib or gzip
+def _stored(fields: Fields, path: Path, start: int, count: int) -> np.ndarray:
+    """`count` numbers from one file, in which the header's text ends at `start`."""
+    dtype, skipped = _dtype(fields), int(fields.get("HeaderSize", 0))
+    length = count * dtype.itemsize
     with path.open("rb") as stream:
-        stream.seek(offset)
-        while not inflater.eof and (chunk := stream.read(1 << 16)):
-            inflater.decompress(chunk)
+        stream.seek(*((-length, 2) if skipped < 0 else (skipped or start,)))
+        if not _is(fields, "BinaryData", "True"):
+            return np.array(stream.read().split()[:count], float)
+        if not _is(fields, "CompressedData"):
+            return np.frombuffer(stream.read(length), dtype, count)
+        inflater = zlib_ng.decompressobj(wbits=32 + zlib_ng.MAX_WBITS)  # zlib or gzip
+        content = inflater.decompress(stream.read(), length + 1)
     if not inflater.eof:
-        raise EOFError("the compressed voxels end early")
+        raise EOFError("the compressed voxels do not end where they should")
+    return np.frombuffer(content, dtype, count)

@@ -10,6 +10,7 @@ from typing import IO, Any
 
 import nibabel as nib
 import numpy as np
+from nibabel.arrayproxy import ArrayProxy
 from nibabel.brikhead import AFNIImage
 from nibabel.fileholders import FileHolder
 from zlib_ng import gzip_ng
@@ -35,6 +36,11 @@ _CALIBRATED_INTENTS = (*range(2, 25), 1001)  # statistics, and estimates of a pa
 _LABEL_INTENTS = (1002, 1003)
 _COLOUR_INTENTS = (2003, 2004)
 _CIFTI_INTENTS = range(3000, 3100)
+_QUATERNION = ("quatern_b", "quatern_c", "quatern_d")
+_FORMS = (
+    *("pixdim", "xyzt_units", "qform_code", "sform_code", *_QUATERNION),
+    *(f"{field}_{axis}" for field in ("qoffset", "srow") for axis in "xyz"),
+)
 
 
 def describe(path: Path) -> Header:
@@ -64,6 +70,7 @@ def describe(path: Path) -> Header:
             labels=intent in _LABEL_INTENTS,
             tags=Tags(calibrated=intent in _CALIBRATED_INTENTS, ours=ours),
             remarks=_remarks(image),
+            forms={field: image.header[field] for field in _FORMS if is_nifti},
         )
     needed = proxy.offset + math.prod(shape) * proxy.dtype.itemsize
     if _opener(files["image"]) is not bz2.open:
@@ -97,9 +104,13 @@ def _required_partner(path: Path, suffixes: Sequence[str]) -> Path:
 
 
 def _opener(path: Path) -> Any:
-    # zlib-ng inflates scans about six times faster than the standard library.
-    openers = {".gz": gzip_ng.open, ".mgz": gzip_ng.open, ".bz2": bz2.open}
-    return openers.get(path.suffix.lower(), open)
+    """Browsers and scripts unpack a file and keep its name, so its first bytes decide."""
+    suffix = path.suffix.lower()
+    if suffix not in (".gz", ".mgz", ".nii"):  # bare voxels may start with anything
+        return bz2.open if suffix == ".bz2" else open
+    with path.open("rb") as stream:
+        # zlib-ng inflates scans about six times faster than the standard library.
+        return gzip_ng.open if stream.read(2) == b"\x1f\x8b" else open
 
 
 @contextmanager
@@ -110,12 +121,31 @@ def _opened(files: dict[str, Path]) -> Iterator[Any]:
         }
         role = "header" if "header" in files else "image"
         image_class = _image_class(split_suffix(files[role].name)[1], streams[role])
+        if issubclass(image_class, nib.Nifti1Pair):
+            header = _mended(image_class.header_class, streams[role])
+            yield image_class(ArrayProxy(streams["image"], header, mmap=False), None, header)
+            return
         if image_class is AFNIImage:
             streams["header"] = stack.enter_context(files["header"].open(encoding="latin-1"))
         holders = {role: FileHolder(fileobj=stream) for role, stream in streams.items()}
         if image_class is nib.Spm2AnalyzeImage and "mat" not in files:
             image_class = _AnalyzeAlone
         yield image_class.from_file_map(holders, mmap=False)
+
+
+def _mended(header_class: Any, stream: IO[bytes]) -> Any:
+    """A NIfTI header as the standard's own library takes it, which is more lenient than nibabel."""
+    header = header_class(stream.read(header_class.sizeof_hdr), check=False)
+    if header.is_single:
+        header["vox_offset"] = max(header["vox_offset"], header.single_vox_offset)
+    header["dim"][4:] = np.maximum(header["dim"][4:], 1)
+    if not np.isfinite(header["scl_inter"]):
+        header["scl_inter"] = 0
+    length = math.hypot(*(header[field] for field in _QUATERNION))
+    for field in _QUATERNION if length > 1 else ():
+        header[field] = header[field] / length
+    header.check_fix()
+    return header
 
 
 class _AnalyzeAlone(nib.AnalyzeImage):
@@ -191,5 +221,6 @@ def _load(
                 data[slab] = image.dataobj[slab + frame]
             yield data, affine
         # A compressed file's checksum is only tested at its end.
-        while _opener(files["image"]) is not open and image.dataobj.file_like.read(1 << 20):
+        is_compressed = _opener(files["image"]) is not open
+        while is_compressed and image.dataobj.file_like.read(1 << 20):
             pass

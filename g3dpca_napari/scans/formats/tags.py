@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass, field
 
-_NO_UNIT = ("", "arbitrary", "arbitrary units", "a.u.", "au", "n/a", "none", "unknown")
 _MAP_TYPE = re.compile(r"\b([TR][12] MAP|[TR]2 STAR MAP|ADC|FA|QSM)\b")
 OUR_MARK = "g3dpca result"  # starts the description in every NIfTI file that this program writes
 
@@ -22,9 +21,3 @@ def declared_map(image_type: tuple[str, ...]) -> str:
     """The quantitative map that DICOM's ImageType declares, such as "T1 MAP"."""
     match = _MAP_TYPE.search(" ".join(image_type).replace("_", " "))
     return match[0] if match else ""
-
-
-def real_unit(stated: object) -> str:
-    """The unit, or nothing where what is stated means that there is none."""
-    unit = str(stated).strip()
-    return "" if unit.lower() in _NO_UNIT else unit

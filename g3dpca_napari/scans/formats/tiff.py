@@ -101,7 +101,7 @@ def _load(
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     with tifffile.TiffFile(path) as tiff:
         stack = _stack(tiff)
-        data = stack.asarray().transpose(_order(stack.axes))
+        data = stack.asarray(maxworkers=1).transpose(_order(stack.axes))
         slope, intercept = _calibration(tiff.imagej_metadata or {})
     data = data.reshape(*data.shape[:3], -1, order="F")
     for index in indices:

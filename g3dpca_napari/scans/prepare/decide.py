@@ -81,6 +81,8 @@ def _choices(evidence: Evidence, options: LoadOptions) -> Preparation:
         scaled = needs_scaling(scans, intensities, registered and 2 * unmoved > len(voters))
     levels = sorted((levels_of(each, scaled) for each in intensities), key=lambda each: each[2])
     units = Counter(map(unit_of, scans, intensities))
+    if len(units.keys() - {""}) > 1:  # scans that state no unit must not let two others mix
+        del units[""]
     return Preparation(
         grid=_grid(evidence, options),
         usual=alignment.usual,

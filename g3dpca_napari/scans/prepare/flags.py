@@ -25,6 +25,10 @@ class Code(Enum):
     SIZE = "misaligned", "Its alignment may have failed: it seems {:.2f} times the model's size."
     KIND = "of another kind", "It is a {} scan, and the model is of {} scans."
     UNIT = "in other units", "It is in other units: {}, where the rest are in {}."
+    SUV = (
+        "in other units",
+        "It is in other units: {}, where the rest are in {}. SUV is not computed.",
+    )
     LEVELS = (
         "in other units",
         "It seems to be in other units: its dark and bright tissue are at {:.3g} and {:.3g}, where "

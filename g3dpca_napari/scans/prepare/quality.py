@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ..find.vocabulary import contrast_of
+from ..formats.units import SUV
 from ..register.agreement import is_far_below
 from ..register.members import Registration
 from ..scan import Scan
@@ -49,7 +50,7 @@ def misplaced(found: Registration, like: Preparation) -> Flag | None:
 def in_other_units(scan: Scan, measurement: Measurement, like: Preparation) -> Flag | None:
     unit = unit_of(scan, measurement.intensity)
     if unit and like.unit and unit.casefold() != like.unit.casefold():
-        return Flag(Code.UNIT, (unit, like.unit))
+        return Flag(Code.SUV if SUV in (unit, like.unit) else Code.UNIT, (unit, like.unit))
     if scan.frame or not like.levels:  # the frames of a series may well brighten
         return None
     own, usual = levels_of(measurement.intensity, like.scaled)[1:], like.levels[1:]

@@ -6,12 +6,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
+from weakref import WeakSet
 
 import numpy as np
 
 from ...errors import InputError
 from .. import memory
 from . import cache
+
+MOST_MAPS = 64  # each keeps a file open, and macOS allows a program 256
+_maps: "WeakSet[Any]" = WeakSet()
 
 
 @dataclass(eq=False)
@@ -48,11 +52,17 @@ class Stored:
 
     def _opened(self) -> np.ndarray:
         try:
-            return np.memmap(self.path, self.dtype, "r", shape=self.shape, order="F")
-        except (OSError, ValueError) as error:
+            if len(_maps) >= MOST_MAPS:
+                return _read_only(np.fromfile(self.path, self.dtype).reshape(self.shape, order="F"))
+            array = np.memmap(self.path, self.dtype, "r", shape=self.shape, order="F")
+        except (FileNotFoundError, ValueError) as error:
             raise InputError(
                 f"A prepared volume is gone from {self.path.parent}. Load the scans again."
             ) from error
+        except OSError as error:
+            raise InputError(f"Could not read {self.path}: {error.strerror}.") from error
+        _maps.add(array.base)
+        return array
 
 
 Kept: TypeAlias = Any  # an array, or a Stored one

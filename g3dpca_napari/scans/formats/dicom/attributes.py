@@ -25,6 +25,11 @@ def one_a_frame(found: tuple[Vector, ...], frames: int, default: Vector) -> tupl
     return found if len(found) == frames else (found[0] if found else default,) * frames
 
 
+def picked(each_frame: tuple[Any, ...], frames: tuple[int, ...]) -> tuple[Any, ...]:
+    """The values of some frames, or the one value that all share."""
+    return tuple(each_frame[n] for n in frames) if len(each_frame) > 1 else each_frame
+
+
 def values(value: Any) -> list[Any]:
     if value is None or value == "":
         return []

@@ -2,24 +2,20 @@
 
 from typing import Any, NamedTuple
 
-from .attributes import Vector, by_frame, holders, one_a_frame, text
+from ..units import UNSPECIFIED, known_unit
+from .attributes import Vector, by_frame, holders, number, one_a_frame, picked, text
 
 _RESCALE = "PixelValueTransformationSequence"
 _REAL_WORLD = "RealWorldValueMappingSequence"
-# Only these are taken, since the attributes can hold any text. "US" means unspecified.
-_UNITS = {
-    "bqml": "Bq/mL",
-    "gml": "g/mL",
-    **dict.fromkeys(("ms", "msec", "millisecond", "milliseconds"), "ms"),
-    **{unit.lower(): unit for unit in ("s", "Hz", "Bq/mL", "mm2/s", "um2/s", "ppm")},
-    "/s": "1/s",
-}
 
 
 class Scaling(NamedTuple):
     slopes: Vector  # of each frame
     intercepts: Vector
     unit: str
+
+    def of(self, frames: tuple[int, ...]) -> "Scaling":
+        return Scaling(picked(self.slopes, frames), picked(self.intercepts, frames), self.unit)
 
 
 def scaling_of(data: Any, frames: int) -> Scaling:
@@ -39,7 +35,15 @@ def scaling_of(data: Any, frames: int) -> Scaling:
         slopes = each(_REAL_WORLD, "RealWorldValueSlope", mapping, 1.0)
         intercepts = each(_REAL_WORLD, "RealWorldValueIntercept", mapping, 0.0)
         unit = text(_first(mapping, "MeasurementUnitsCodeSequence"), "CodeValue")
-    return Scaling(slopes, intercepts, _UNITS.get(unit.lower(), ""))
+    modality = text(data, "Modality").upper()
+    unit = known_unit(unit) or (UNSPECIFIED if unit and modality == "CT" else "")
+    # MONOCHROME1 shows low numbers as white. Numbers that measure something stay as they are.
+    is_measured = unit or modality in ("CT", "PT", "NM")
+    if text(data, "PhotometricInterpretation") == "MONOCHROME1" and not is_measured:
+        top = -1 if number(data, "PixelRepresentation") else 2 ** number(data, "BitsStored") - 1
+        intercepts = tuple(b + a * top for a, b in zip(slopes, intercepts, strict=True))
+        slopes = tuple(-slope for slope in slopes)
+    return Scaling(slopes, intercepts, unit)
 
 
 def _first(data: Any, sequence: str) -> Any:

@@ -1,8 +1,8 @@
 """Sort DICOM images into series, and describe a series as a stack of slices."""
 
 import os
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -65,11 +65,17 @@ class Series:
         return placed and not told.colour and len(self.images) == told.frames == told.tiles == 1
 
 
-def group(images: Iterable[Image]) -> list[Series]:
+def group(images: Sequence[Image]) -> list[Series]:
     """Split `images` by series, echo and direction, whatever their folders and names."""
     by_folder: dict[Any, list[list[Image]]] = defaultdict(list)
+    studies, series = (_used_once(images, uid) for uid in ("study", "series"))
     for image in images:
-        piles = by_folder[_identity(image.acquisition), image.path.parent]
+        told = image.acquisition
+        uids = told.study, told.series
+        # Some anonymisers give each slice identifiers of its own, and those then tell nothing.
+        if told.series in series and image.positions and told.frames == told.tiles == 1:
+            uids = "" if told.study in studies else told.study, told.description
+        piles = by_folder[(uids, _identity(told)), image.path.parent]
         if pile := next((s for s in piles if _parallel(s[0], image)), None):
             pile.append(image)
         else:
@@ -112,8 +118,8 @@ def describe(series: Series) -> Header:
     to_ras = LPS_TO_RAS[:3, :3]
     axes = to_ras @ np.column_stack([across, down, normal]) * [*first.pixel_size, 1]
     padding = None
-    if acquisition.padding is not None:
-        padding = acquisition.padding * first.scaling.slopes[0] + first.scaling.intercepts[0]
+    if acquisition.padding:
+        padding = acquisition.padding[0] * first.scaling.slopes[0] + first.scaling.intercepts[0]
     files = tuple(image.path for image in images)
     load: Loader
     remarks: tuple[str, ...] = ()
@@ -161,13 +167,19 @@ def _volumes(images: tuple[Image, ...], normal: np.ndarray) -> tuple[list[list[S
 
 
 def _slice(image: Image, frame: int) -> Slice:
-    return Slice(image.path, frame, image.scaling.slopes[frame], image.scaling.intercepts[frame])
+    slope, intercept = image.scaling.slopes[frame], image.scaling.intercepts[frame]
+    return Slice(image.path, image.frames[frame], slope, intercept, image.acquisition.padding)
 
 
 def _identity(acquisition: Acquisition) -> tuple[Any, ...]:
     a = acquisition
     sort = a.echo, a.size, a.colour, _part(a), declared_map(a.image_type)
-    return a.patient, a.study, a.series, a.number, *sort
+    return a.patient, a.number, *sort
+
+
+def _used_once(images: Sequence[Image], uid: str) -> set[str]:
+    slices = {(getattr(i.acquisition, uid), i.instance, i.positions) for i in images}
+    return {each for each, count in Counter(each for each, *_ in slices).items() if count == 1}
 
 
 def _part(acquisition: Acquisition) -> str:
@@ -181,5 +193,5 @@ def _parallel(one: Image, other: Image) -> bool:
 
 def _once_each(images: list[Image]) -> tuple[Image, ...]:
     """In the order of acquisition, and without second copies of a file."""
-    distinct = {(i.instance, i.uid or str(i.path), i.positions): i for i in reversed(images)}
+    distinct = {(i.instance, i.uid or str(i.path), i.frames, i.positions): i for i in images[::-1]}
     return tuple(distinct[key] for key in sorted(distinct))

@@ -25,6 +25,7 @@ class Slice(NamedTuple):
     frame: int
     slope: float
     intercept: float
+    padding: tuple[int, ...]  # as in `Acquisition`
 
 
 def stack(
@@ -39,11 +40,10 @@ def stack(
     opened = lru_cache(maxsize=1)(_open)  # an enhanced file holds many slices
     for index in indices:
         data = np.empty((*size, len(corners)), np.float32, order="F")
-        for k, (path, frame, slope, intercept) in enumerate(volumes[index]):
+        for k, (path, frame, slope, intercept, ends) in enumerate(volumes[index]):
             try:
-                dataset = opened(path)
-                plugin = plugin_for(dataset.file_meta.TransferSyntaxUID)
-                data[..., k] = pixel_array(dataset, index=frame, decoding_plugin=plugin).T
+                plane = data[..., k]
+                plane[:] = _pixels(opened(path), frame, size)
             except (MemoryError, PermissionError):
                 raise
             except Exception:
@@ -51,9 +51,21 @@ def stack(
                     f"its file {path.name} is missing, damaged or truncated, or in a rare "
                     "encoding. Copy or export the series again."
                 ) from None  # the error may quote the header
-            data[..., k] *= slope
-            data[..., k] += intercept
+            if len(ends) > 1:
+                plane[(min(ends) <= plane) & (plane <= max(ends))] = ends[0]
+            plane *= slope
+            plane += intercept
         yield regrid(data, axes, corners, padding)
+
+
+def _pixels(dataset: Any, frame: int, size: tuple[int, int]) -> np.ndarray:
+    """A frame, or a tile of a mosaic, with columns as its first axis."""
+    plugin = plugin_for(dataset.file_meta.TransferSyntaxUID)
+    if size == (dataset.Columns, dataset.Rows):
+        return pixel_array(dataset, index=frame, decoding_plugin=plugin).T
+    (width, height), (row, column) = size, divmod(frame, dataset.Columns // size[0])
+    mosaic = pixel_array(dataset, decoding_plugin=plugin).T
+    return mosaic[column * width :, row * height :][:width, :height]
 
 
 def _open(path: Path) -> Any:
