@@ -14,7 +14,7 @@ from tensorly.decomposition import partial_tucker
 
 import g3dpca_napari as g3d
 from g3dpca_napari.core.ranks import PAPER_RANKS
-from g3dpca_napari.model.tables import times
+from g3dpca_napari.wording import times
 
 SAME_ERROR = 1.001
 UNTIL_CONVERGED = [1000]  # pyttb's default limit on sweeps

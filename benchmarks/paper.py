@@ -10,7 +10,7 @@ from common import Rows, on_the_papers_grid
 import g3dpca_napari as g3d
 from g3dpca_napari.core.ranks import PAPER_RANKS
 from g3dpca_napari.model.experiment import summary
-from g3dpca_napari.model.tables import times
+from g3dpca_napari.wording import times
 
 PAPERS_RATIOS = (2.56, 3.68, 4.66)
 

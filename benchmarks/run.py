@@ -8,7 +8,19 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
-NAMES = ("fit", "paper", "registration", "template", "window", "startup", "large_cohort", "wide")
+NAMES = (
+    "fit",
+    "paper",
+    "registration",
+    "template",
+    "deformable",
+    "statistics_",
+    "waits",
+    "window",
+    "startup",
+    "large_cohort",
+    "wide",
+)
 
 
 def print_rows(name: str, data: Path) -> None:

@@ -21,11 +21,11 @@ def rows(data: Path) -> Rows:
         for template, beside in (("average", "The average"), (0, "The first scan")):
             cohort = g3d.load_cohort(paths, template=template, keep_flagged=True)
             labels = [
-                cohort.carry(n, data / f"{name}-labels" / path.name, labels=True).astype(int)
+                cohort.carry(n, data / f"{name}-labels" / path.name, labels=True)
                 for n, path in enumerate(paths[:PAIRED])
             ]
-            dice = np.mean([_dice(*pair) for pair in combinations(labels, 2)])
-            yield f"Dice between the labels of {name}", beside, float(dice), ""
+            overlap = np.mean([dice(*pair) for pair in combinations(labels, 2)])
+            yield f"Dice between the labels of {name}", beside, float(overlap), ""
             model = g3d.fit(cohort, first_ranks(cohort.shape, cohort.spacing))
             errors = _errors(model, cohort)
             yield (
@@ -43,8 +43,9 @@ def _errors(model: g3d.Model, cohort: g3d.Cohort) -> np.ndarray:
     return np.sqrt([np.mean((each - model.reconstruct(each)) ** 2) for each in cohort])
 
 
-def _dice(first: np.ndarray, second: np.ndarray) -> float:
+def dice(first: np.ndarray, second: np.ndarray) -> float:
     """The mean over the labels that both have."""
+    first, second = first.astype(int), second.astype(int)
     count = max(first.max(), second.max()) + 1
     parts = (first.ravel(), second.ravel(), first[first == second])
     ones, others, both = (np.bincount(each, minlength=count)[1:] for each in parts)

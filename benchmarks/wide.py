@@ -12,12 +12,12 @@ from common import Rows, seconds
 from scipy.ndimage import gaussian_filter
 
 import g3dpca_napari as g3d
+from g3dpca_napari.core.inputs import as_stack
 from g3dpca_napari.core.ranks import first_ranks
-from g3dpca_napari.core.stack import as_stack
 from g3dpca_napari.core.variation import modes_of_variation
-from g3dpca_napari.model.tables import times
 from g3dpca_napari.progress import finish
 from g3dpca_napari.scans import discover
+from g3dpca_napari.wording import times
 
 STACKS = [
     (3, 32, 32, 32),

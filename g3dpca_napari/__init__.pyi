@@ -1,6 +1,8 @@
+from .analysis.effect import regress as regress
+from .analysis.modes import modes as modes
+from .analysis.prediction import predict as predict
 from .core.ranks import best_ranks as best_ranks
 from .errors import InputError as InputError
-from .export.report import report as report
 from .gui.launch import view as view
 from .model.apply import apply as apply
 from .model.experiment import learning_curve as learning_curve
@@ -9,8 +11,10 @@ from .model.file import load_model as load_model
 from .model.fitting import fit as fit
 from .model.model import Model as Model
 from .model.transformer import G3DPCA as G3DPCA
+from .reporting.report import report as report
 from .samples.download import public_brains as public_brains
 from .samples.synthetic import synthetic_heads as synthetic_heads
+from .samples.synthetic import synthetic_people as synthetic_people
 from .scans import Cohort as Cohort
 from .scans import Volume as Volume
 from .scans import find_scans as find_scans

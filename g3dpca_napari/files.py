@@ -33,6 +33,23 @@ def written_whole(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 
 
 @contextmanager
+def written_together(folder: Path) -> Iterator[Path]:
+    """Give a hidden folder, whose files move into `folder` only once all are complete."""
+    drafts = _draft_in(folder)
+    try:
+        with writing_to(folder):
+            drafts.mkdir(mode=0o700)
+        yield drafts
+        for draft in sorted(drafts.iterdir(), key=lambda each: each.suffix != ".csv"):
+            with writing_to(target := folder / draft.name):  # tables first: they may be open
+                with suppress(OSError):
+                    shutil.copymode(target, draft)
+                draft.replace(target)
+    finally:
+        shutil.rmtree(drafts, ignore_errors=True)
+
+
+@contextmanager
 def writing_to(path: Path) -> Iterator[None]:
     """Turn the system's refusal into a message that names `path`."""
     try:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import InputError
-from .options import loading, three_numbers
+from .options import asking, loading, three_numbers
 
 app = typer.Typer(
     help="Learn an appearance model from a handful of medical scans, with Generalized 3D-PCA.",
@@ -20,8 +20,9 @@ app = typer.Typer(
 SOURCE_HELP = "A folder of scans, files, a quoted pattern, or a table of scans."
 Source = Annotated[list[str], typer.Argument(help=SOURCE_HELP, metavar="SOURCE")]
 AnySource = Annotated[list[str] | None, typer.Argument(help=SOURCE_HELP, metavar="SOURCE")]
+Three = tuple[str, str, str] | None
 Ranks = Annotated[
-    tuple[str, str, str] | None,
+    Three,
     typer.Option(
         metavar="X Y Z",
         help="Bases an axis. By default, the paper's middle size.",
@@ -29,11 +30,21 @@ Ranks = Annotated[
     ),
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace existing output.")]
+Table = Annotated[
+    Path | None, typer.Option(help="A CSV, TSV or Excel file with a row for each person.")
+]
+IdColumn = Annotated[
+    str | None, typer.Option(help="The table's column that names them, where several could.")
+]
 Options = dict[str, Any]
 
 
 def _output(text: str) -> Any:
     return typer.Option("-o", "--output", help=text)
+
+
+def _ranks(text: str, *flag: str) -> Any:
+    return typer.Option(*flag, metavar="X Y Z", help=text, callback=three_numbers)
 
 
 def _print_version(wanted: bool) -> None:
@@ -105,6 +116,9 @@ def fit(
     variance: Annotated[
         float | None, typer.Option(help="Choose the smallest core that keeps this share, as 0.95.")
     ] = None,
+    norm: Annotated[
+        bool, typer.Option("--norm", help="Also learn what is usual, so that apply maps deviation.")
+    ] = False,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Prepare and fit on this Dask cluster.")
     ] = None,
@@ -116,7 +130,7 @@ def fit(
     _claim(output, overwrite)
     from .work import fit_and_save
 
-    fit_and_save(source, options, output, ranks, (coefficients, rmse, variance), scheduler)
+    fit_and_save(source, options, output, ranks, (coefficients, rmse, variance), norm, scheduler)
 
 
 @app.command()
@@ -140,8 +154,68 @@ def apply(
 
 @app.command()
 @loading()
+def modes(
+    options: Options,
+    source: Source,
+    output: Annotated[Path, _output("The folder to write to.")],
+    ranks: Ranks = None,
+    count: Annotated[int, typer.Option(help="How many modes to draw.", min=0)] = 3,
+    overwrite: Overwrite = False,
+) -> None:
+    """Save the mean, the modes of variation as volumes and animations, and the scores."""
+    from .analyses import save_modes
+
+    save_modes(source, options, output, ranks, count, overwrite)
+
+
+@app.command()
+@loading()
+@asking
+def regress(
+    options: Options,
+    question: Options,
+    source: Source,
+    column: Annotated[str, typer.Option(help="The measure, or the groups, to test.")],
+    output: Annotated[Path, _output("The folder to write to.")],
+    ranks: Annotated[
+        Three, _ranks("Test the reconstructions at these ranks. By default, the voxels.")
+    ] = None,
+    table: Table = None,
+    id_column: IdColumn = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Test where the scans change with a column of a table, and save the maps."""
+    from .analyses import save_effect, with_table
+
+    cohort = with_table(source, options, output, table, id_column)
+    save_effect(cohort, question | {"column": column, "ranks": ranks}, output, overwrite)
+
+
+@app.command()
+@loading()
+def predict(
+    options: Options,
+    source: Source,
+    column: Annotated[str, typer.Option(help="The measure, or the groups, to predict.")],
+    output: Annotated[Path, _output("The .csv file to write.")],
+    ranks: Ranks = None,
+    table: Table = None,
+    id_column: IdColumn = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Predict a column from the coefficients, leaving out one person at a time."""
+    _claim(output, overwrite)
+    from .analyses import save_predictions, with_table
+
+    save_predictions(with_table(source, options, output, table, id_column), column, ranks, output)
+
+
+@app.command()
+@loading()
+@asking
 def report(
     options: Options,
+    question: Options,
     source: Source,
     output: Annotated[Path, _output("The .html file to write.")],
     ranks: Ranks = None,
@@ -149,22 +223,36 @@ def report(
         Path | None,
         typer.Option(help="A folder for the tables as CSV, and figures as PNG and SVG."),
     ] = None,
+    table: Table = None,
+    id_column: IdColumn = None,
+    column: Annotated[str | None, typer.Option(help="Add a test of this column.")] = None,
+    test_ranks: Annotated[Three, _ranks("Test reconstructions, and not voxels.")] = None,
+    predict: Annotated[str | None, typer.Option(help="Add a prediction of this column.")] = None,
+    predict_ranks: Annotated[Three, _ranks("Predict at other ranks than --ranks.")] = None,
+    modes: Annotated[Three, _ranks("Add the modes of variation at these ranks.")] = None,
+    unusual: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Add this scan's deviation from the rest. Repeatable."),
+    ] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Write the paper's experiment on these scans as one page. It contains pictures of them."""
+    """Write the paper's experiment, and any findings, as one page with pictures of the scans."""
     _claim(output, overwrite)
     if files and files.is_dir() and any(files.iterdir()) and not overwrite:
         raise InputError(f"{files} is not empty. Choose another folder, or add --overwrite.")
-    from .work import write_report
+    from .analyses import findings_on, with_table, write_report
 
-    write_report(source, options, output, ranks, files)
+    cohort = with_table(source, options, output, table, id_column)
+    question |= {"column": column, "ranks": test_ranks}
+    findings = findings_on(cohort, question, predict, predict_ranks or ranks, modes, unusual or [])
+    write_report(cohort, findings, output, ranks, files)
 
 
 @app.command("clear-cache")
 def clear_cache() -> None:
     """Delete the prepared scans that make loading quick."""
-    from ..export.words import memory
     from ..scans import clear_cache
+    from ..wording import memory
 
     print(f"Cleared {memory(clear_cache())} of prepared scans.")
 

@@ -1,9 +1,9 @@
-"""The options of `load_cohort`, declared once for every subcommand that loads scans."""
+"""The options of `load_cohort` and `regress`, declared once for the subcommands that share them."""
 
 import inspect
 import re
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from typing import Annotated, Any
 
 import typer
@@ -26,7 +26,10 @@ def _option(kind: Any, default: Any, text: str, *flag: str, **settings: Any) -> 
 
 LOADING = {
     "align": _option(
-        str, "auto", "Register the scans, or trust their headers.", metavar="auto|similarity|none"
+        str,
+        "auto",
+        "Register the scans, warp them too, or trust their headers.",
+        metavar="auto|similarity|deformable|none",
     ),
     "normalize": _option(
         str, "auto", "Scale intensities, or keep them.", metavar="auto|robust|none"
@@ -64,29 +67,45 @@ LOADING = {
 }
 
 
+QUESTION = {
+    "adjust": _option(
+        list[str] | None, None, "Adjust for this column. Repeatable.", metavar="COLUMN"
+    ),
+    "groups": _option(
+        tuple[str, str] | None, None, "Which two groups to compare.", metavar="FIRST SECOND"
+    ),
+    "volume_change": _option(
+        bool, False, "Test volume change, and not appearance.", "--volume-change"
+    ),
+    "permutations": _option(int, 5000, "How many shuffles of the column to compare with."),
+    "seed": _option(int, 0, "The seed of those shuffles."),
+}
+
+
 def loading(*names: str) -> Callable[[Command], Command]:
     """Give a command these options, by default all. It receives them as one dict, `options`."""
-    chosen = names or tuple(LOADING)
+    return partial(_with_options, "options", {name: LOADING[name] for name in names or LOADING})
 
-    def decorate(command: Command) -> Command:
-        @wraps(command)
-        def run(**arguments: Any) -> None:
-            options = {name: _parsed(name, arguments.pop(name)) for name in chosen}
-            command(options=options, **arguments)
 
-        own = inspect.signature(command).parameters.values()
-        keyword = inspect.Parameter.KEYWORD_ONLY
-        parameters = [each.replace(kind=keyword) for each in own if each.name != "options"]
-        for name in chosen:
-            annotation, default = LOADING[name]
-            parameters.append(
-                inspect.Parameter(name, keyword, default=default, annotation=annotation)
-            )
-        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        run.__annotations__ = {each.name: each.annotation for each in parameters}
-        return run
+def asking(command: Command) -> Command:
+    """Give a command the options of a regression, as one dict, `question`."""
+    return _with_options("question", QUESTION, command)
 
-    return decorate
+
+def _with_options(group: str, declared: dict[str, tuple[Any, Any]], command: Command) -> Command:
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        given = {name: _parsed(name, arguments.pop(name)) for name in declared}
+        command(**arguments, **{group: given})
+
+    own = inspect.signature(command).parameters.values()
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    parameters = [each.replace(kind=keyword) for each in own if each.name != group]
+    for name, (annotation, default) in declared.items():
+        parameters.append(inspect.Parameter(name, keyword, default=default, annotation=annotation))
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in parameters}
+    return run
 
 
 def _parsed(name: str, value: Any) -> Any:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
-from ..core.stack import Stack, as_stack
+from ..core.inputs import as_stack
+from ..core.stack import Stack
 from ..errors import InputError
 from ..scans import Cohort
 from .terminal import say

@@ -1,22 +1,21 @@
-"""What `fit`, `apply` and `report` do. None of it needs a display."""
+"""What `list`, `fit` and `apply` do. None of it needs a display."""
 
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from ..core.inputs import as_stack
 from ..core.ranks import best_ranks_steps, first_ranks
-from ..core.stack import as_stack
-from ..export.words import figure
 from ..files import require_no_input
-from ..model.file import load_model, save_model
+from ..model.archive import write_archive
+from ..model.file import load_model
 from ..model.fitting import fit_steps
-from ..model.tables import times
 from ..scans import Cohort, LoadOptions, Work, discover, doubts_about, load_steps, table_of
-from ..wording import counted
+from ..wording import counted, figure, p_value, times
 from .terminal import plain, say, with_progress
 
 
-def _load(source: list[str], options: dict[str, Any], output: Path, mapper: Any = None) -> Cohort:
+def loaded(source: list[str], options: dict[str, Any], output: Path, mapper: Any = None) -> Cohort:
     cohort = with_progress(load_steps(source, LoadOptions(**options), work=Work(mapper)))
     require_no_input([output], cohort.files)
     for line in dict.fromkeys([*cohort.notes, *doubts_about(cohort)]):
@@ -47,24 +46,26 @@ def fit_and_save(
     output: Path,
     ranks: Any,
     goals: tuple[int | None, float | None, float | None],
+    norm: bool,
     scheduler: str | None,
 ) -> None:
     with ExitStack() as connections:
         if scheduler is None:
-            stack = as_stack(cohort := _load(source, options, output))
+            stack = as_stack(cohort := loaded(source, options, output))
         else:
             from .scheduler import connected
 
             cluster = connections.enter_context(connected(scheduler))
-            stack = cluster.stack(cohort := _load(source, options, output, cluster.map))
+            stack = cluster.stack(cohort := loaded(source, options, output, cluster.map))
         if any(each is not None for each in goals):
             ranks = with_progress(best_ranks_steps(stack, *goals))
         ranks = ranks or first_ranks(cohort.shape, cohort.spacing)
-        model = with_progress(fit_steps(stack, ranks, cohort)).model
-    save_model(model, output)
+        model = with_progress(fit_steps(stack, ranks, cohort, norm=norm)).model
+    write_archive(model.arrays(), output)
     if model.privacy_warning:
         say(model.privacy_warning)
     error = f"{figure(model.rmse)} {cohort.unit}".strip()
+    error += ", which leaves out the shape" * cohort.deformable
     size = f"ranks {times(model.ranks)}, {counted(model.coefficients, 'coefficient')} a scan"
     print(plain(f"Saved {output}: {counted(len(cohort), 'scan')}, {size}, training RMSE {error}."))
 
@@ -83,21 +84,6 @@ def apply_and_list(model: Path, source: list[str], output: Path, **options: Any)
             say(f"{row.volume}: passed over. {row.skipped}")
         else:
             flag = f" Flagged: {row.flag}" if row.flag else ""
-            print(plain(f"{row.volume}: RMSE {figure(row.rmse)}.{flag}"))
+            peak = f" Peak |z| {row.peak:.1f}, {p_value(row.p)}." if "peak" in table else ""
+            print(plain(f"{row.volume}: RMSE {figure(row.rmse)}.{peak}{flag}"))
     return not any(table["error"])
-
-
-def write_report(
-    source: list[str],
-    options: dict[str, Any],
-    output: Path,
-    ranks: Any,
-    files: Path | None,
-) -> None:
-    from ..export.report import report_steps
-    from ..export.study import study_steps
-
-    say("The report contains pictures of scans and their names. Share it only as you would them.")
-    study = with_progress(study_steps(_load(source, options, output), ranks))
-    with_progress(report_steps(study, output, files))
-    print(plain(f"Saved {output}."))

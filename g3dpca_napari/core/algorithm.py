@@ -1,5 +1,6 @@
 """Algorithm 1 of Xu and Chen. The passes that it calls hold all the tuning."""
 
+from contextlib import closing
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,8 +14,8 @@ from .stack import Stack
 from .tensor import Factors, Ranks, cut
 
 TOLERANCE = 1e-3  # stop once a sweep lowers the cost by less than this share
-NEGLIGIBLE = 1e-4  # or once its first step shows that it will gain less than this one
 MAX_SWEEPS = 50
+NEGLIGIBLE = 1e-4  # of the cost, as the forecast gain of a sweep
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,32 +39,51 @@ def algorithm_1(
 
 
 def sweep_from(start: Start, ranks: Ranks, seed: int | None = None) -> Steps[Estimate]:
-    passes = Projections(start)
+    return _until_negligible(_sweeps(Projections(start), start, ranks, seed))
 
+
+def _sweeps(passes: Projections, start: Start, ranks: Ranks, seed: int | None) -> Steps[Estimate]:
     # Step 1: for each axis, the leading eigenvectors of Σ Aᵢ₍ₙ₎Aᵢ₍ₙ₎ᵀ.
     factors = cut(start.bases, ranks) if seed is None else _random_factors(start, ranks, seed)
     estimate = Estimate("Starting bases", sweep=0, axis=None, factors=(*factors,), passes=passes)
     yield estimate
-    cost, gains = (yield from passes.cost(factors)), []
+    cost = yield from passes.cost(factors)
 
     for sweep in range(1, MAX_SWEEPS + 1):
         # Step 2: U, then V, then W, each from the subjects projected on the latest other two.
         stage = f"Sweep {sweep}"
         for axis, rank in enumerate(ranks):
             scatter = yield from passes.scatter(axis, factors, stage)
-            old = factors[axis]
             factors[axis] = leading_eigenvectors(rank, scatter, start.scatters[axis])
             estimate = Estimate(stage, sweep=sweep, axis=axis, factors=(*factors,), passes=passes)
             yield estimate
-            gains.append(scatter.kept_by(factors[axis]) - scatter.kept_by(old))
-            if sweep > 1 and axis == 0 and _forecast(gains, len(ranks)) < NEGLIGIBLE * cost:
-                return estimate
 
         # Step 3: stop when a sweep no longer changes the cost.
         previous, cost = cost, (yield from passes.cost(factors))
         if previous - cost <= TOLERANCE * previous:
             break
     return estimate
+
+
+def _until_negligible(steps: Steps[Estimate]) -> Steps[Estimate]:
+    """Our one addition: stop within a sweep whose first step shows that it will gain nothing."""
+    with closing(steps):
+        gains, before = list[float](), None
+        while True:
+            try:
+                yield (step := next(steps))
+            except StopIteration as stop:
+                return stop.value
+            if not isinstance(step, Estimate):
+                continue
+            if before and step.axis is not None:
+                gains.append(step.passes.gain(step.axis, before.factors, step.factors))
+            before, is_first = step, step.sweep > 1 and step.axis == 0
+            if (
+                is_first
+                and _forecast(gains, len(step.factors)) < NEGLIGIBLE * step.passes.last_cost
+            ):
+                return step
 
 
 def _forecast(gains: list[float], axes: int) -> float:

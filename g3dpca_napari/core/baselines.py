@@ -1,36 +1,99 @@
-"""What G3D-PCA is compared with. A new baseline is one function and one line of `BASELINES`."""
+"""What G3D-PCA is compared with. A new baseline is a `Baseline` and a place in `BASELINES`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
+from math import prod, sqrt
+from typing import Protocol
 
 import numpy as np
 
+from .basis import Basis
+from .passes import Centred
 from .pca import Blend, SubjectGram
+from .preview import reconstruct_slice, slice_of
+from .tensor import Ranks, centre, squared_error
 
 G3D_PCA = "G3D-PCA"
 
 
-@dataclass(frozen=True)
-class FixedBasis:
+@dataclass(frozen=True, eq=False)
+class Training:
+    """What a baseline may learn from."""
+
+    centred: Centred
+    gram: SubjectGram  # of the whole stack
+    blends: dict[tuple[str, int], Blend] = field(default_factory=dict)  # found so far
+
+
+class Baseline(Protocol):
+    name: str
+    has_ranks: bool  # or else it ignores them
+    python: str  # lines that give `baseline` from `original`, `training`, `model` and `ranks`
+
+    def coefficients(self, training: Training, ranks: Ranks) -> int: ...
+
+    def rmse(self, training: Training, ranks: Ranks, subject: int) -> float: ...
+
+    def slice(
+        self, training: Training, ranks: Ranks, subject: int, axis: int, index: int
+    ) -> np.ndarray: ...
+
+
+class _Cosines:
     """Cut at the same ranks as G3D-PCA, about the same mean, but not learned."""
 
-    name: str
-    matrix: Callable[[int], np.ndarray]
-    python: str = ""  # lines that give `baseline` from `original`, `training`, `model` and `ranks`
+    name, has_ranks = "DCT", True
+    python = """\
+from scipy.fft import dctn, idctn
+waves = dctn(original - model.mean, norm="ortho")[tuple(map(slice, ranks))]
+baseline = model.mean + idctn(waves, s=original.shape, norm="ortho")"""
 
-    def bases(self, shape: Sequence[int]) -> tuple[np.ndarray, ...]:
-        return tuple(self.matrix(length) for length in shape)
+    def coefficients(self, training: Training, ranks: Ranks) -> int:
+        return prod(ranks)
+
+    def rmse(self, training: Training, ranks: Ranks, subject: int) -> float:
+        stack, basis = training.centred.stack, _cosine_basis(training, ranks)
+
+        def error(_: int, volume: np.ndarray) -> float:
+            return squared_error(centre(volume, basis.mean), basis.factors)
+
+        return sqrt(next(stack.map(error, [subject])) / stack.voxels)
+
+    def slice(
+        self, training: Training, ranks: Ranks, subject: int, axis: int, index: int
+    ) -> np.ndarray:
+        volume = training.centred.stack.volumes[subject]
+        return reconstruct_slice(_cosine_basis(training, ranks), volume, axis, index)
 
 
-@dataclass(frozen=True)
-class Blending:
+@dataclass
+class _Blending:
     """Reconstructs a subject as a weighted sum of the training subjects."""
 
     name: str
     blend: Callable[[SubjectGram, int, Sequence[int]], Blend]
-    coefficients: Callable[[int], int]  # from the number of training subjects
-    python: str = ""
+    count: Callable[[int], int]  # of coefficients, from that of training subjects
+    python: str
+    has_ranks: bool = False
+
+    def coefficients(self, training: Training, ranks: Ranks) -> int:
+        return self.count(len(training.centred.subjects))
+
+    def rmse(self, training: Training, ranks: Ranks, subject: int) -> float:
+        return sqrt(self._blend(training, subject).squared_error / training.centred.stack.voxels)
+
+    def slice(
+        self, training: Training, ranks: Ranks, subject: int, axis: int, index: int
+    ) -> np.ndarray:
+        weights, volumes = self._blend(training, subject).weights, training.centred.stack.volumes
+        used = np.flatnonzero(weights).tolist()
+        return np.asarray(sum(weights[i] * slice_of(volumes[i], axis, index) for i in used), "f")
+
+    def _blend(self, training: Training, subject: int) -> Blend:
+        if (key := (self.name, subject)) not in training.blends:
+            training.blends[key] = self.blend(training.gram, subject, training.centred.subjects)
+        return training.blends[key]
 
 
 @cache
@@ -40,18 +103,17 @@ def cosines(length: int) -> np.ndarray:
     return (waves / np.linalg.norm(waves, axis=0)).astype(np.float32)
 
 
-Baseline = FixedBasis | Blending
+def _cosine_basis(training: Training, ranks: Ranks) -> Basis:
+    mean = training.centred.mean
+    return Basis(mean, tuple(map(cosines, mean.shape)), ranks)
+
 
 PCA_PYTHON = """\
 others = np.array([(each - model.mean).ravel() for each in training], float).T
 weights = np.linalg.lstsq(others, (original - model.mean).ravel(), rcond=1e-5)[0]
 baseline = model.mean + (others @ weights).reshape(original.shape)"""
-DCT_PYTHON = """\
-from scipy.fft import dctn, idctn
-waves = dctn(original - model.mean, norm="ortho")[tuple(map(slice, ranks))]
-baseline = model.mean + idctn(waves, s=original.shape, norm="ortho")"""
 
-PCA = Blending("PCA", SubjectGram.second_way, lambda training: training - 1, PCA_PYTHON)
-DCT = FixedBasis("DCT", cosines, DCT_PYTHON)
-MEAN = Blending("mean", SubjectGram.mean, lambda _: 0, "baseline = model.mean")
-BASELINES: dict[str, Baseline] = {each.name: each for each in (PCA, DCT, MEAN)}
+PCA: Baseline = _Blending("PCA", SubjectGram.second_way, lambda training: training - 1, PCA_PYTHON)
+DCT: Baseline = _Cosines()
+MEAN: Baseline = _Blending("mean", SubjectGram.mean, lambda _: 0, "baseline = model.mean")
+BASELINES = {each.name: each for each in (PCA, DCT, MEAN)}

@@ -45,12 +45,12 @@ class Basis:
 
     def transform(self, volume: np.ndarray) -> np.ndarray:
         """The core of a volume on this grid."""
-        return project(centre(_checked(volume, self.shape, "volume"), self.mean), self.factors)
+        return project(centre(checked_array(volume, self.shape, "volume"), self.mean), self.factors)
 
     def inverse_transform(self, core: np.ndarray) -> np.ndarray:
         """The volume that a core describes, with the mean added back."""
         like_mean = np.asfortranarray if self.mean.flags.f_contiguous else np.ascontiguousarray
-        core = like_mean(_checked(core, self.ranks, "core"), np.float32)
+        core = like_mean(checked_array(core, self.ranks, "core"), np.float32)
         volume = expand(core, self.factors).astype(self.mean.dtype, copy=False)
         volume += self.mean
         return volume
@@ -60,7 +60,7 @@ class Basis:
         return self.inverse_transform(self.transform(volume))
 
 
-def _checked(values: np.ndarray, shape: tuple[int, ...], what: str) -> np.ndarray:
+def checked_array(values: np.ndarray, shape: tuple[int, ...], what: str) -> np.ndarray:
     array = np.asarray(values)
     if array.shape != shape:
         raise InputError(f"The {what} has shape {array.shape}, but this model takes {shape}.")

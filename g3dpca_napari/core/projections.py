@@ -32,7 +32,7 @@ class Projections:
     """Step 2's passes for one fit. It remembers what the next step can use again."""
 
     def __init__(self, start: Start) -> None:
-        self.start = start
+        self.start, self.last_cost = start, start.energy
         self._latest: _Projection | None = None
         self._measured: tuple[Factors, np.ndarray] | None = None
         # Subjects multiplied along one axis, which serve every step until that factor changes.
@@ -55,11 +55,17 @@ class Projections:
         axis = self._latest.axis if self._latest else 0
         scatter = yield from self.scatter(axis, factors, "Sweep 1")
         cost = self.start.energy - scatter.kept_by(factors[axis])
-        if cost >= NEARLY_EXACT * self.start.energy:
-            return cost
-        if not self._precise:
-            self._precise, self._latest = True, None
-        return float((yield from self.errors(factors)).sum())
+        if cost < NEARLY_EXACT * self.start.energy:
+            if not self._precise:
+                self._precise, self._latest = True, None
+            cost = float((yield from self.errors(factors)).sum())
+        self.last_cost = cost
+        return cost
+
+    def gain(self, axis: int, old: Factors, new: Factors) -> float:
+        """By how much the step that was just taken along `axis` lowered the cost."""
+        scatter = self._latest.scatter if self._latest else self.start.scatters[axis]
+        return scatter.kept_by(new[axis]) - scatter.kept_by(old[axis])
 
     def errors(self, factors: Factors) -> Steps[np.ndarray]:
         """Each subject's share of the cost."""

@@ -10,8 +10,8 @@ import numpy as np
 
 from ..errors import InputError
 from ..progress import Steps, finish
+from .inputs import as_stack
 from .passes import Centred, core_energies, starting_scatters, subtract_mean
-from .stack import as_stack
 from .tensor import Factors, Ranks
 
 PAPER_SHAPE = (256, 256, 26)

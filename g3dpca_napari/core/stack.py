@@ -1,7 +1,6 @@
 """Equal-shaped volumes, and what runs a pass over them on this machine."""
 
-import sys
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from math import prod
 from typing import Any, Literal, TypeVar
@@ -22,7 +21,6 @@ THREADED_VOXELS = 100_000  # smaller volumes spend more on threads than they gai
 VOXELS_IN_FLIGHT = 128_000_000  # over all threads; beyond it, BLAS gets the cores instead
 SPARE_VOLUMES = 5
 MAX_SPARE_BYTES = 300_000_000
-MAX_AXIS = 8192  # an axis's eigenproblem grows with the cube of its length
 
 
 class Stack:
@@ -98,6 +96,27 @@ class Stack:
         return "F" if strides[0] < strides[-1] else "C"
 
 
+def subjects_by_person(persons: Sequence[Hashable]) -> list[tuple[int, ...]]:
+    groups: dict[Hashable, list[int]] = {}
+    for subject, person in enumerate(persons):
+        groups.setdefault(person, []).append(subject)
+    return [tuple(each) for each in groups.values()]
+
+
+def training_subjects(
+    names: Sequence[Hashable], persons: Sequence[Hashable], held_out: Collection[str]
+) -> tuple[int, ...]:
+    """All but the named subjects and every other scan of the same people."""
+    people = {person for name, person in zip(names, persons, strict=True) if name in held_out}
+    subjects = tuple(i for i, person in enumerate(persons) if person not in people)
+    if held_out and len(subjects) < 2:
+        raise InputError(
+            f"Holding out {', '.join(sorted(held_out))} leaves {len(subjects)} of other people's "
+            "scans to train on, and a model needs 2. Add scans."
+        )
+    return subjects
+
+
 def add_into(totals: Arrays | None, parts: Arrays) -> Arrays:
     """Add in float64."""
     if totals is None:
@@ -106,47 +125,3 @@ def add_into(totals: Arrays | None, parts: Arrays) -> Arrays:
         for total, part in zip(totals, parts, strict=True):
             total += part
     return totals
-
-
-def as_stack(source: Any) -> Stack:
-    """Check a cohort, an array of volumes or a list of them, copying none."""
-    if isinstance(source, Stack):
-        return source
-    if isinstance(source, str | bytes) or not hasattr(source, "__len__"):
-        raise InputError(
-            f"Expected a cohort, an array or a list of arrays, but got {type(source).__name__}. "
-            "Read files with load_cohort first."
-        )
-    if getattr(source, "ndim", 3) < 3:
-        raise InputError(f"An array of shape {source.shape} is no stack of volumes (M, x, y, z).")
-    if len(source) < 2:
-        raise InputError(f"A model needs at least 2 volumes, but got {len(source)}. Add scans.")
-    if hasattr(source, "persons"):
-        return Stack.of_cohort(source)
-    if "dask.array" in sys.modules and isinstance(source, sys.modules["dask.array"].Array):
-        from .cluster import ClusterStack
-
-        _check_volume(source.shape[1:], source.dtype, 0)
-        return ClusterStack.of_array(source)
-    volumes = [np.asarray(volume) for volume in source]
-    for index, volume in enumerate(volumes):
-        _check_volume(volume.shape, volume.dtype, index)
-        if volume.shape != volumes[0].shape:
-            raise InputError(
-                f"Volume {index} has shape {volume.shape}, but volume 0 has {volumes[0].shape}. "
-                "Put them on one grid with load_cohort."
-            )
-    return Stack(volumes, volumes[0].shape, np.result_type(*{each.dtype for each in volumes}))
-
-
-def _check_volume(shape: tuple[int, ...], dtype: np.dtype, index: int) -> None:
-    if dtype.kind not in "biuf":
-        raise InputError(
-            f"Volume {index} holds {dtype} values, not real numbers. Pass arrays, "
-            "or a cohort from load_cohort."
-        )
-    if len(shape) < 2 or not 1 <= min(shape) <= max(shape) <= MAX_AXIS:
-        raise InputError(
-            f"Volume {index} has shape {shape}, but needs at least 2 axes, "
-            f"each 1 to {MAX_AXIS} voxels long."
-        )

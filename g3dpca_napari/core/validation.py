@@ -1,8 +1,10 @@
 """Errors on subjects that a model has not seen. One person's scans are held out together."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import chain, product
 from math import prod, sqrt
+from numbers import Integral
 
 import numpy as np
 
@@ -10,11 +12,11 @@ from ..errors import InputError
 from ..parallel import blas_shared_by
 from ..progress import Progress, Steps, reported_as
 from .algorithm import sweep_from
-from .baselines import BASELINES, G3D_PCA, PCA, Baseline, Blending, FixedBasis
+from .baselines import BASELINES, G3D_PCA, PCA, Baseline, Training
 from .passes import Start, start_without, starting_scatters, subject_errors, subtract_mean
 from .pca import SubjectGram, subject_gram
-from .stack import Stack
-from .tensor import Factors, Ranks, cut
+from .stack import Stack, subjects_by_person
+from .tensor import Ranks
 
 CURVE_PERSONS = 6
 CURVE_SIZES = 6
@@ -32,28 +34,41 @@ class Score:
     training: int
 
 
-def folds(persons: Sequence[Hashable]) -> list[tuple[int, ...]]:
-    """The subjects to hold out in each turn."""
-    groups: dict[Hashable, tuple[int, ...]] = {}
-    for subject, person in enumerate(persons):
-        groups[person] = (*groups.get(person, ()), subject)
-    if len(persons) - max(map(len, groups.values())) < 2:
+@dataclass(frozen=True, kw_only=True)
+class Scored(Progress):
+    """Progress with the folds that are finished, so that a plot can fill in."""
+
+    scores: tuple[Score, ...] = field(compare=False, repr=False)
+
+
+def folds_of(persons: Sequence[Hashable], count: int | None = None) -> list[tuple[int, ...]]:
+    """The subjects to hold out in each turn: each person's, or those of `count` groups."""
+    people = subjects_by_person(persons)
+    if count is not None and not (isinstance(count, Integral) and count >= 2):
+        raise InputError(f"folds is {count!r}, and must be a whole number of 2 or more.")
+    # Dealt out in turn, since neighbours in a list often share a site or a diagnosis.
+    count = min(count or len(people), len(people))
+    folds = [tuple(sorted(chain(*people[first::count]))) for first in range(count)]
+    if len(persons) - max(map(len, folds)) < 2:
         raise InputError(
             "The experiment needs scans of at least 3 people, 2 to train on and 1 to hold out, "
-            f"but got {len(groups)}. Add more scans."
+            f"but got {len(people)} in {count} groups. Add more scans."
         )
-    return list(groups.values())
+    return folds
 
 
-def leave_one_out_scores(stack: Stack, rank_sets: Sequence[Ranks]) -> Steps[list[Score]]:
-    groups = folds(stack.persons)
-    scores = []
+def leave_one_out_scores(
+    stack: Stack, rank_sets: Sequence[Ranks], folds: int | None = None
+) -> Steps[list[Score]]:
+    groups = folds_of(stack.persons, folds)
+    stage = "Holding out each " + ("group" if folds else "subject")
+    scores: list[Score] = []
     with blas_shared_by(stack.workers):
         centred = yield from subtract_mean(stack)
         start = yield from starting_scatters(centred)
         gram = yield from subject_gram(centred)
         for done, held_out in enumerate(groups):
-            progress = Progress("Holding out each subject", done, len(groups))
+            progress = Scored(stage, done, len(groups), scores=tuple(scores))
             fold = yield from reported_as(progress, start_without(start, held_out))
             scoring = _scores(fold, held_out, rank_sets, gram, BASELINES.values())
             scores += yield from reported_as(progress, scoring)
@@ -63,7 +78,7 @@ def leave_one_out_scores(stack: Stack, rank_sets: Sequence[Ranks]) -> Steps[list
 def learning_curve_scores(stack: Stack, ranks: Ranks) -> Steps[list[Score]]:
     """A few people in turn, each against growing, seeded, nested sets of the others."""
     random = np.random.default_rng(0)
-    groups = folds(stack.persons)
+    groups = folds_of(stack.persons)
     groups = [groups[i] for i in sorted(random.permutation(len(groups))[:CURVE_PERSONS])]
     most = len(stack) - max(map(len, groups))
     sizes = np.unique(np.geomspace(2, most, CURVE_SIZES).round().astype(int)).tolist()
@@ -91,26 +106,22 @@ def _scores(
     gram: SubjectGram,
     baselines: Iterable[Baseline],
 ) -> Steps[list[Score]]:
-    training, stack = fold.centred.subjects, fold.centred.stack
-    scores: list[Score] = []
-
-    def record(method: str, ranks: Ranks | None, count: int, errors: Iterable[float]) -> None:
-        for subject, error in zip(held_out, errors, strict=True):
-            rmse = sqrt(error / stack.voxels)
-            scores.append(Score(subject, method, ranks, count, rmse, len(training)))
-
-    models: dict[tuple[str, Ranks], Factors] = {}
+    training, voxels = Training(fold.centred, gram), fold.centred.stack.voxels
+    count, models = len(fold.centred.subjects), []
     for ranks in rank_sets:
-        models[G3D_PCA, ranks] = (yield from sweep_from(fold, ranks)).factors
+        models.append((yield from sweep_from(fold, ranks)).factors)
+    errors = yield from subject_errors(fold.centred, models, held_out)
+    scores = [
+        Score(subject, G3D_PCA, ranks, prod(ranks), sqrt(error / voxels), count)
+        for ranks, row in zip(rank_sets, errors, strict=True)
+        for subject, error in zip(held_out, row, strict=True)
+    ]
     for baseline in baselines:
-        match baseline:
-            case Blending(name, blend, coefficients):
-                blends = (blend(gram, subject, training).squared_error for subject in held_out)
-                record(name, None, coefficients(len(training)), blends)
-            case FixedBasis(name):
-                bases = baseline.bases(stack.shape)
-                models |= {(name, ranks): cut(bases, ranks) for ranks in rank_sets}
-    errors = yield from subject_errors(fold.centred, list(models.values()), held_out)
-    for (name, ranks), row in zip(models, errors, strict=True):
-        record(name, ranks, prod(ranks), row)
-    return sorted(scores, key=lambda score: score.method != G3D_PCA)
+        for ranks, subject in product(rank_sets if baseline.has_ranks else [()], held_out):
+            yield Progress("Measuring errors")
+            size, rmse = (
+                baseline.coefficients(training, ranks),
+                baseline.rmse(training, ranks, subject),
+            )
+            scores.append(Score(subject, baseline.name, ranks or None, size, rmse, count))
+    return scores

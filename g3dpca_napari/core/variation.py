@@ -1,4 +1,4 @@
-"""Modes of variation: ordinary PCA of the subjects' cores."""
+"""Subjects' cores, and their modes of variation by ordinary PCA."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,37 +16,41 @@ MAX_CORE_BYTES = 1_000_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Variation:
+class SubjectCores:
     basis: Basis
-    cores: np.ndarray  # one flat row a subject
+    rows: np.ndarray  # one flat core a subject
     rmse: np.ndarray  # of each subject
-    centre: np.ndarray  # the training subjects' mean core
-    weights: np.ndarray  # a row a mode: the sum of cores that is one standard deviation along it
-    scores: np.ndarray  # a row a subject, a column a mode, in standard deviations
-    shares: np.ndarray  # of the training cores' variance, largest first
 
-    def mode_core(self, mode: int) -> np.ndarray:
-        """One standard deviation along a mode."""
-        return self._shaped(self.weights[mode].astype(np.float32) @ self.cores)
+    @property
+    def gram(self) -> np.ndarray:
+        return (self.rows @ self.rows.T).astype(np.float64)
 
-    def mean_core(self, subjects: Sequence[int] | None = None) -> np.ndarray:
-        """The mean core of some subjects, by default those of the training set."""
-        mean = self.centre if subjects is None else self.cores[list(subjects)].mean(axis=0)
-        return self._shaped(mean)
-
-    def _shaped(self, row: np.ndarray) -> np.ndarray:
+    def shaped(self, row: np.ndarray) -> np.ndarray:
         return row.reshape(self.basis.ranks, order="F")
 
+    def weighted(self, weights: np.ndarray) -> np.ndarray:
+        """The weighted sum of the cores."""
+        return self.shaped(weights.astype(np.float32) @ self.rows)
 
-def modes_of_variation(stack: Stack, basis: Basis, training: Sequence[int]) -> Steps[Variation]:
-    """Modes from the `training` subjects alone, with every subject scored on them."""
+
+@dataclass(frozen=True, eq=False)
+class Variation:
+    """A weighted sum of the subjects, by `mean` plus one row of `weights`, is 1 SD along a mode."""
+
+    mean: np.ndarray
+    weights: np.ndarray
+    scores: np.ndarray  # a row a subject, a column a mode, in standard deviations
+    shares: np.ndarray  # of the training subjects' variance, largest first
+
+
+def cores_of(stack: Stack, basis: Basis) -> Steps[SubjectCores]:
     most = MAX_CORE_BYTES // (4 * len(stack))
     if basis.coefficients > most:
         raise InputError(
-            f"Modes of {len(stack)} subjects can use up to {most:,} coefficients each, "
+            f"The cores of {len(stack)} subjects can have up to {most:,} coefficients each, "
             f"but these ranks have {basis.coefficients:,}. Lower the ranks."
         )
-    cores = np.empty((len(stack), basis.coefficients), np.float32)
+    rows = np.empty((len(stack), basis.coefficients), np.float32)
     errors = np.empty(len(stack))
 
     def measure(_: int, volume: np.ndarray) -> tuple[np.ndarray, float]:
@@ -55,24 +59,31 @@ def modes_of_variation(stack: Stack, basis: Basis, training: Sequence[int]) -> S
         return core, squared_error(centred, basis.factors, core)
 
     for subject, (core, error) in enumerate(stack.map(measure, range(len(stack)))):
-        cores[subject], errors[subject] = core.ravel(order="F"), error
-        yield Progress("Modes of variation", subject + 1, len(stack))
+        rows[subject], errors[subject] = core.ravel(order="F"), error
+        yield Progress("Taking the cores", subject + 1, len(stack))
+    return SubjectCores(basis, rows, np.sqrt(errors / stack.voxels))
 
-    rows = list(training)
-    mean = np.zeros(len(stack))
+
+def modes_of_variation(grams: Sequence[np.ndarray], training: Sequence[int]) -> Variation:
+    """Modes from the `training` subjects alone, with every subject scored on them.
+
+    Each Gram matrix, as of appearance and of shape, is scaled to the same total variance.
+    """
+    rows, count = list(training), len(grams[0])
+    mean = np.zeros(count)
     mean[rows] = 1 / len(rows)
-    centring = np.eye(len(stack)) - mean
-    products = centring @ (cores @ cores.T) @ centring.T
+    centring = np.eye(count) - mean
+    parts = [centring @ each @ centring.T for each in grams]
+    products = np.sum([each / (each.diagonal()[rows].sum() or 1) for each in parts], axis=0)
     values, vectors = np.linalg.eigh(products[np.ix_(rows, rows)])
     modes = np.flatnonzero(values > SINGLE_NOISE * values[-1])[::-1][: len(rows) - 1]
+    if not modes.size:
+        raise InputError("These subjects do not differ, so they have no modes.")
     values, vectors = values[modes], vectors[:, modes]
     vectors *= np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(len(modes))])
     root = np.sqrt(len(rows) - 1)
     return Variation(
-        basis,
-        cores,
-        rmse=np.sqrt(errors / stack.voxels),
-        centre=mean.astype(np.float32) @ cores,
+        mean,
         weights=vectors.T @ centring[rows] / root,
         scores=products[:, rows] @ vectors / values * root,
         shares=values / values.sum(),

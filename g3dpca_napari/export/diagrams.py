@@ -9,7 +9,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from ..core.basis import Basis
-from ..model.tables import times
+from ..wording import times
 from .figures import draw_slice
 from .palette import DIFFERENCE
 

@@ -9,8 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..core.baselines import G3D_PCA
+from ..model.tables import confusion
 from .display import Display
-from .palette import method_colour
+from .palette import DISTINCT, method_colour
+from .picture import SIGNED
 
 Row = tuple[str, Sequence[np.ndarray]]  # a label, and a slice (x, y) for each column
 
@@ -28,8 +30,9 @@ def montage(
     spacing: Sequence[float],
     display: Display,
     oriented: bool,
+    signed_rows: Sequence[str] = (),
 ) -> Figure:
-    shape, (low, high) = rows[0][1][0].shape, display.scan
+    shape = rows[0][1][0].shape
     margins = [int(n * (1 - share) / 2) for n, share in zip(shape, display.filled, strict=False)]
     anatomy = tuple(slice(margin, n - margin) for n, margin in zip(shape, margins, strict=True))
     width, height = np.multiply(rows[0][1][0][anatomy].shape, spacing[:2])
@@ -37,8 +40,11 @@ def montage(
     figure = Figure((2 * len(titles) + 1.9, tall * len(rows) + 0.35), layout="compressed")
     grid = figure.subplots(len(rows), len(titles), squeeze=False)
     for line, (label, planes) in zip(grid, rows, strict=True):
+        signed = label in signed_rows
+        low, high = display.difference if signed else display.scan
         for axes, plane in zip(line, planes, strict=True):
-            draw_slice(axes, plane[anatomy], spacing, vmin=low, vmax=high)
+            colours = SIGNED if signed else "gray"
+            draw_slice(axes, plane[anatomy], spacing, vmin=low, vmax=high, cmap=colours)
         line[0].set_ylabel(label, rotation=0, ha="right", va="center", size=9, parse_math=False)
     for axes, title in zip(grid[0], titles, strict=True):
         axes.set_title(title, size=9, parse_math=False)
@@ -86,6 +92,26 @@ def learning_plot(curve: pd.DataFrame, unit: str) -> Figure:
     figure, axes = _plot("Training scans", unit)
     _spread(axes, curve, "training")
     axes.set_xticks(curve["training"].unique())
+    return figure
+
+
+def prediction_plot(guesses: pd.DataFrame) -> Figure:
+    """Predicted against observed: a dot a scan, or for groups a count a pair."""
+    figure = Figure((4.4, 4.2), layout="constrained")
+    axes, column = figure.subplots(), guesses.attrs["column"]
+    if guesses.attrs["is_measure"]:
+        axes.scatter(guesses["observed"], guesses["predicted"], 18, DISTINCT[0])
+        axes.axline((guesses["observed"].mean(),) * 2, slope=1, color="grey", linewidth=1)
+        axes.set_aspect("equal", "datalim")
+    else:
+        counts = confusion(guesses)
+        axes.imshow(counts.T, "Blues", vmin=0, vmax=1.6 * counts.max(axis=None), origin="lower")
+        for (x, y), count in np.ndenumerate(counts):
+            axes.text(x, y, str(count), ha="center", va="center")
+        for ticks in (axes.set_xticks, axes.set_yticks):
+            ticks(range(len(counts)), list(counts), parse_math=False)
+    axes.set_xlabel(f"Observed {column}", parse_math=False)
+    axes.set_ylabel(f"Predicted {column}", parse_math=False)
     return figure
 
 

@@ -14,6 +14,12 @@ def signed_colours(plane: np.ndarray, limits: tuple[float, float], threshold: fl
     return np.dstack([*channels, 255 * (np.abs(plane) > threshold)]).round().astype(np.uint8)
 
 
+def grey_colours(plane: np.ndarray, limits: tuple[float, float], where: np.ndarray) -> np.ndarray:
+    """RGBA as a scan's own panel shows it, and clear elsewhere than `where`."""
+    grey = np.interp(plane, limits, (0, 255))
+    return np.dstack([grey, grey, grey, 255 * where]).round().astype(np.uint8)
+
+
 def outline_colours(template: np.ndarray) -> np.ndarray:
     """RGBA that is clear but for the edges in this slice."""
     from scipy.ndimage import gaussian_gradient_magnitude, gaussian_laplace

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import ceil, floor, log10, sqrt
 from textwrap import fill
 from typing import Any
@@ -103,24 +104,24 @@ def contact_sheet(tiles: Sequence[Tile], frame: Frame, axis: int) -> np.ndarray:
     return np.array(canvas.buffer_rgba())[..., :3]
 
 
+def upright(plane: np.ndarray, oriented: bool) -> np.ndarray:
+    """A slice as rows of pixels from the top, with the sides of `SIDES`."""
+    return (plane[::-1, ::-1] if oriented else plane).swapaxes(0, 1)
+
+
 def _draw(
     axes: Axes, tile: Tile, frame: Frame, axis: int, filled: np.ndarray | None = None
 ) -> None:
     """As the canvas has it, in millimetres from the slice's middle."""
-
-    def upright(plane: np.ndarray) -> np.ndarray:
-        return (plane[::-1, ::-1] if frame.oriented else plane).swapaxes(0, 1)
-
+    turned = partial(upright, oriented=frame.oriented)
     x, y = np.delete(frame.spacing, axis) * tile.values.shape / 2
     place: dict[str, Any] = {"extent": (-x, x, -y, y), "origin": "upper"}
     colours, (low, high) = SIGNED if tile.difference else "gray", tile.limits
-    axes.imshow(upright(tile.values), colours, vmin=low, vmax=high, interpolation="none", **place)
+    axes.imshow(turned(tile.values), colours, vmin=low, vmax=high, interpolation="none", **place)
     if tile.over is not None:
-        axes.imshow(upright(tile.over), interpolation="antialiased", **place)
+        axes.imshow(turned(tile.over), interpolation="antialiased", **place)
     if filled is not None and min(filled.shape) > 1:
-        veil = axes.contourf(
-            upright(filled), [0.5, 2], colors="#00000070", hatches=["xxx"], **place
-        )
+        veil = axes.contourf(turned(filled), [0.5, 2], colors="#00000070", hatches=["xxx"], **place)
         veil.set_linewidth(0)
     x, y = frame.size(axis) / 2
     axes.set(xticks=[], yticks=[], xlim=(-x, x), ylim=(-y, y))

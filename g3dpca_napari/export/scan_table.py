@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
-from ..model.tables import times, write_csv
-from ..wording import census, counted
+from ..model.tables import write_csv
+from ..wording import census, counted, times
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -12,6 +12,15 @@ def folder(parent: QWidget, title: str) -> Path | None:
     return Path(chosen) if chosen else None
 
 
+def results_folder(parent: QWidget, title: str) -> tuple[Path | None, bool]:
+    """The folder, and whether the user agreed to replace any results in it."""
+    chosen = folder(parent, title)
+    if chosen is None or not any(chosen.glob("*.nii.gz")):
+        return chosen, False
+    question = f"{chosen.name} is not empty. Replace any earlier results of the same names?"
+    return (chosen, True) if confirm(parent, question) else (None, False)
+
+
 def files(parent: QWidget, title: str) -> list[Path]:
     return [Path(each) for each in QFileDialog.getOpenFileNames(parent, title)[0]]
 

@@ -1,5 +1,6 @@
 """A still pyqtgraph plot in napari's colours."""
 
+from collections.abc import Callable
 from typing import Any
 
 import pyqtgraph as pg
@@ -41,6 +42,13 @@ class Plot(pg.PlotWidget):
     def name_axes(self, bottom: str, left: str) -> None:
         for side, text in (("bottom", bottom), ("left", left)):
             self.setLabel(side, text, color=self.ink, **{"font-size": "8pt"})
+
+    def subjects(self, chosen: Callable[[int], object], cohort: Callable[[], Any]) -> Any:
+        """Dots whose data are subjects, which are named on hover and chosen by a click."""
+        dots = pg.ScatterPlotItem(hoverable=True, tip=lambda data, **_: tip(cohort().names[data]))
+        dots.sigClicked.connect(lambda _, points, *__: chosen(int(points[0].data())))
+        self.addItem(dots)
+        return dots
 
     def curve(self, x: Any, y: Any, colour: str, symbol: str | None = "o", **options: Any) -> Any:
         options.setdefault("pen", pg.mkPen(colour, width=1.5))

@@ -109,6 +109,9 @@ class Choice(QComboBox):
             self.addItems(items)
         self.setCurrentIndex(current)
 
+    def offer_text(self, items: Sequence[str], current: str, otherwise: int = 0) -> None:
+        self.offer(items, items.index(current) if current in items else otherwise)
+
 
 def _box(direction: str, parts: Sequence[Any], grow: Any, spacing: int) -> Container:
     """magicgui widgets stay reachable by name; Qt's own and stretches go between them."""

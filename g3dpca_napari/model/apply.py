@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import fields
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
@@ -26,12 +25,12 @@ from ..scans import (
     mapped,
     threads_for,
 )
-from ..wording import counted, some_of
+from ..wording import counted, some_of, times
 from .file import load_model
 from .model import Model, checked_model
 from .outputs import CORES, TABLE, CoreFile, stems_for
-from .results import PARTS, Result, Row, Writer
-from .tables import times, write_csv
+from .results import NORM_COLUMNS, PARTS, Result, Row, Writer
+from .tables import write_csv
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -65,6 +64,15 @@ def apply(
         kind: The contrast to take where there are several. By default, the model's.
         index: Which volume to take from files that hold several.
         voxel_size: The size of a voxel in mm, for files that state none.
+
+    Returns:
+        The table, with each scan's `rmse` and any `flag`. A model with a norm also writes each
+        scan's deviation, and adds its `peak`, the peak's place and `p`.
+
+    Example:
+        >>> table = g3d.apply(model, g3d.synthetic_heads()[:2], "results")
+        >>> list(table.volume)
+        ['synthetic-01', 'synthetic-02']
     """
     model = checked_model(load_model(model) if isinstance(model, str | os.PathLike) else model)
     chosen = {"kind": kind, "index": index, "voxel_size": voxel_size}
@@ -175,7 +183,7 @@ def _tabled(writer: Writer, produce: Callable[[Keep], Steps[Any]]) -> Steps["pd.
             cores.append(result[1])
 
         yield from produce(keep)
-        return (yield from called("Writing the table", _write_table, rows, cores, writer.folder))
+        return (yield from called("Writing the table", _write_table, rows, cores, writer))
 
 
 def _passed_over(listing: Listing) -> list[str]:
@@ -190,11 +198,15 @@ def _passed_over(listing: Listing) -> list[str]:
     ]
 
 
-def _write_table(rows: Sequence[Row], cores: CoreFile, folder: Path) -> "pd.DataFrame":
+def _write_table(rows: Sequence[Row], cores: CoreFile, writer: Writer) -> "pd.DataFrame":
     import pandas as pd
 
     table = pd.DataFrame(rows, columns=[each.name for each in fields(Row)])
-    cores.write_with(folder / TABLE, partial(write_csv, table, folder / TABLE))
+    table, path = (
+        table if writer.model.norm else table.drop(columns=NORM_COLUMNS),
+        writer.folder / TABLE,
+    )
+    cores.write_with(path, partial(write_csv, table, path))
     return table
 
 

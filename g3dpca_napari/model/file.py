@@ -1,9 +1,10 @@
-"""The `.g3dpca` file: a NumPy `.npz` archive with no pickle, as docs/models.md describes."""
+"""Opening a model file of any released format."""
 
 import os
 import zipfile
 import zlib
 from collections.abc import Mapping
+from dataclasses import replace
 from math import prod
 from pathlib import Path
 
@@ -11,40 +12,26 @@ import numpy as np
 
 from ..core.ranks import checked_ranks
 from ..errors import InputError
-from ..files import require_own_sort, written_whole
 from ..scans import Preparation, upgraded_from_format_1
+from .archive import FORMAT_VERSION, MAX_BYTES, NORM, PREPARATION
 from .model import Model
-
-FORMAT_VERSION = 2
-SUFFIX = ".g3dpca"
-PREPARATION = "preparation_"
-MAX_BYTES = 10 * 2**30
-
-
-def save_model(model: Model, path: str | os.PathLike[str]) -> None:
-    require_own_sort(path, "a model", b"PK\x03\x04", SUFFIX)
-    with written_whole(path) as stream:
-        np.savez(stream, allow_pickle=False, **arrays_of(model))
-
-
-def arrays_of(model: Model) -> dict[str, np.ndarray]:
-    arrays = {
-        "format_version": np.array(FORMAT_VERSION),
-        "mean": model.mean,
-        "ranks": np.array(model.ranks),
-        "rmse": np.array(model.rmse),
-        "people": np.array(model.people),
-        "error_range": np.array(model.error_range),
-        **{f"basis_{axis}": basis for axis, basis in enumerate(model.bases)},
-    }
-    if model.preparation is not None:
-        arrays["match_range"] = np.array(model.match_range)
-        arrays |= {PREPARATION + key: each for key, each in model.preparation.to_arrays().items()}
-    return arrays
+from .norm import Norm, map_shape
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
-    """Open a model that `Model.save` wrote."""
+    """Open a model that `Model.save` wrote, in this release or an earlier one.
+
+    Args:
+        path: A `.g3dpca` file.
+
+    Returns:
+        The model.
+
+    Example:
+        >>> model.save("heads.g3dpca")
+        >>> g3d.load_model("heads.g3dpca").ranks
+        (10, 12, 9)
+    """
     file = Path(path).expanduser()
     try:
         with file.open("rb") as stream, np.lib.npyio.NpzFile(stream) as archive:
@@ -88,7 +75,7 @@ def model_from(archive: Mapping[str, np.ndarray]) -> Model:
         people = int(archive["people"])
     if preparation is not None and tuple(preparation.shape) != mean.shape:
         raise ValueError("its mean is not on its grid")
-    return Model(
+    model = Model(
         mean,
         tuple(bases),
         checked_ranks(archive["ranks"], mean.shape),
@@ -98,6 +85,15 @@ def model_from(archive: Mapping[str, np.ndarray]) -> Model:
         preparation=preparation,
         people=people,
     )
+    if f"{NORM}peaks" not in archive:
+        return model
+    shape = map_shape(model.grid)
+    means, precisions = (_numbers(archive, NORM + key, *shape) for key in ("means", "precisions"))
+    weights, peaks = (
+        _numbers(archive, f"{NORM}weights", 1, *shape[1:]),
+        _numbers(archive, f"{NORM}peaks"),
+    )
+    return replace(model, norm=Norm(weights, means, precisions, peaks.ravel()))
 
 
 def _numbers(archive: Mapping[str, np.ndarray], key: str, *shape: int) -> np.ndarray:

@@ -5,13 +5,17 @@ import warnings
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from ..core.basis import Basis
+import numpy as np
+
+from ..core.basis import Basis, checked_array
 from ..errors import InputError
 from ..progress import finish
 from ..wording import counted
+from .archive import FORMAT_VERSION, NORM, PREPARATION, write_archive
 
 if TYPE_CHECKING:
-    from ..scans import Cohort, Preparation, Reference
+    from ..scans import Cohort, Grid, Preparation, Reference
+    from .norm import Deviation, Norm
 
 FEW_PEOPLE = 5
 
@@ -25,6 +29,7 @@ class Model(Basis):
     match_range: tuple[float, float] | None  # likewise, its correlation with the mean
     preparation: "Preparation | None"  # None for bare arrays
     people: int  # whose scans trained it; 0 where an old file does not tell
+    norm: "Norm | None" = None
 
     @property
     def privacy_warning(self) -> str:
@@ -38,11 +43,29 @@ class Model(Basis):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a `.g3dpca` file, whole or not at all. It warns if it is of very few people."""
-        from .file import save_model
-
-        save_model(self, path)
+        write_archive(self.arrays(), path)
         if self.privacy_warning:
             warnings.warn(self.privacy_warning, stacklevel=2)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """The entries of its file."""
+        arrays = {
+            "format_version": np.array(FORMAT_VERSION),
+            "mean": self.mean,
+            "ranks": np.array(self.ranks),
+            "rmse": np.array(self.rmse),
+            "people": np.array(self.people),
+            "error_range": np.array(self.error_range),
+            **{f"basis_{axis}": basis for axis, basis in enumerate(self.bases)},
+        }
+        if self.preparation is not None:
+            arrays["match_range"] = np.array(self.match_range)
+            arrays |= {
+                PREPARATION + key: each for key, each in self.preparation.to_arrays().items()
+            }
+        if self.norm is not None:
+            arrays |= {NORM + key: each for key, each in vars(self.norm).items()}
+        return arrays
 
     def prepare(self, source: Any, **choices: Any) -> "Cohort":
         """Raw scans, prepared as this model's own were. `choices` are `load_cohort`'s keywords."""
@@ -57,15 +80,44 @@ class Model(Basis):
         warn_about(cohort)
         return cohort
 
+    def deviation(self, volume: np.ndarray, covered: np.ndarray | None = None) -> "Deviation":
+        """Where, and how far, a volume is unlike the training scans. That is no diagnosis.
+
+        Args:
+            volume: On this model's grid, as from `prepare`.
+            covered: Where it was really scanned, as from `Cohort.covered`. By default, everywhere.
+
+        Returns:
+            The map `z`, its largest absolute value `peak`, that one's `position`, and `p`.
+        """
+        if self.norm is None:
+            raise InputError("This model has not learned what is usual. Fit it with norm=True.")
+        difference = checked_array(volume, self.shape, "volume") - self.mean
+        known = self.preparation.modelled if self.preparation else np.ones_like(self.mean, bool)
+        if covered is not None:
+            known = known & (checked_array(covered, self.shape, "coverage") != 0)
+        return self.norm.deviation(difference, known, self.grid)
+
+    @property
+    def grid(self) -> "Grid":
+        from ..scans import Grid
+
+        return self.preparation.grid if self.preparation else Grid(self.shape, np.eye(4))
+
     @property
     def reference(self) -> "Reference":
         """What scans are prepared by."""
-        from ..scans import Reference
+        from ..scans import VOLUME_CHANGE, Reference
 
         if self.preparation is None:
             raise InputError(
                 "This model was fitted on bare arrays, so it cannot prepare raw scans. Fit it on a "
                 "cohort from load_cohort, or call its reconstruct on arrays."
+            )
+        if self.preparation.kind == VOLUME_CHANGE:
+            raise InputError(
+                "This is a model of volume change, so it cannot prepare raw scans. Prepare them "
+                "with the model of appearance, and take that cohort's volume_change."
             )
         return Reference(self.preparation, self.mean)
 

@@ -3,9 +3,10 @@
 import math
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,11 +16,12 @@ from ..scans import (
     Placement,
     Preparation,
     Subject,
+    Transform,
     blamed_on_scan,
-    inside,
     resample,
     stop_if_abandoned,
     subsample,
+    unpacked,
 )
 from .doubts import doubts_on, match_to
 from .model import Model
@@ -47,7 +49,15 @@ class Row:
     error: str = ""
     skipped: str = ""  # why it was not meant to be processed
     scan_rmse: float = math.nan  # of the residual's file on the scan's grid, where that is modelled
+    # From a model with a norm. The peak's place is in the RAS mm of the files that are written.
+    peak: float = math.nan
+    p: float = math.nan
+    peak_x: float = math.nan
+    peak_y: float = math.nan
+    peak_z: float = math.nan
 
+
+NORM_COLUMNS = ["peak", "p", "peak_x", "peak_y", "peak_z"]
 
 Result = tuple[Row, np.ndarray | None]  # with the scan's core
 
@@ -67,7 +77,8 @@ class Writer:
         return Path(self.out).expanduser()
 
     def claim(self, inputs: Iterable[Path], overwrite: bool) -> None:
-        volumes = [self._path(name, part) for name in self.stems for part in PARTS[self.space]]
+        parts = [*PARTS[self.space], *["deviation"] * bool(self.model.norm)]
+        volumes = [self._path(name, part) for name in self.stems for part in parts]
         claim(self.folder, [*volumes, self.folder / TABLE, self.folder / CORES], inputs, overwrite)
 
     def write(self, name: str, volume: np.ndarray, subject: Subject) -> Result:
@@ -76,9 +87,10 @@ class Writer:
         reconstruction = self.model.inverse_transform(core)
         residual = volume - reconstruction
         rmse, scan_rmse = math.sqrt(energy(residual) / residual.size), math.nan
-        if self.space == "scan":
+        back = placement.transform.inverse if self.space == "scan" else None
+        if back:
             with blamed_on_scan(name):
-                scan_rmse = self._write_on_scan(name, reconstruction, placement, rmse)
+                scan_rmse = self._write_on_scan(name, reconstruction, placement, back, rmse)
         else:
             for part, data in zip(PARTS["model"], (reconstruction, residual, volume), strict=True):
                 stop_if_abandoned()
@@ -90,7 +102,29 @@ class Writer:
             [*flags, *subject.remarks, *doubts_on(self.model, rmse, match, self._spread)]
         )
         row = Row(name, rmse, match, placement.scale, placement.size, flag, scan_rmse=scan_rmse)
+        if self.model.norm:
+            row = replace(row, **self._write_deviation(name, volume, subject, back))
         return row, core
+
+    def _write_deviation(
+        self, name: str, volume: np.ndarray, subject: Subject, back: Transform | None
+    ) -> dict[str, Any]:
+        placement, grid, path = (
+            subject.placement,
+            self.preparation.grid,
+            self._path(name, "deviation"),
+        )
+        found = self.model.deviation(volume, unpacked(subject.resampled.covered, grid.shape))
+        position = found.position
+        stop_if_abandoned()
+        if back:
+            z = resample(found.z, grid, placement.grid, back, smooth=False)
+            whole, step = _in_steps(z, ROUNDING)
+            write_like_scan(path, whole, placement, step)
+            position = tuple(placement.transform(position).tolist())
+        else:
+            write_volume(path, found.z, grid.affine, self.preparation.oriented)
+        return dict(zip(NORM_COLUMNS, (found.peak, found.p, *position), strict=True))
 
     @cached_property
     def _spread(self) -> float:
@@ -100,14 +134,19 @@ class Writer:
         return self.folder / f"{self.stems[name]}_{part}.nii.gz"
 
     def _write_on_scan(
-        self, name: str, reconstruction: np.ndarray, placement: Placement, rmse: float
+        self,
+        name: str,
+        reconstruction: np.ndarray,
+        placement: Placement,
+        back: Transform,
+        rmse: float,
     ) -> float:
         """The residual is taken on the scan's own grid, where nothing has smoothed it."""
-        grid, own, back = self.preparation.grid, placement.grid, placement.transform.inverse
+        grid, own = self.preparation.grid, placement.grid
         in_units = reconstruction * np.float32(placement.scale)
         # It holds no finer detail than the scan that it came from, so nothing needs smoothing away.
-        rebuilt = resample(in_units, grid, own, back, fill=placement.background, smooth=False)
-        modelled = inside(grid, own, back)
+        modelled, fill = np.empty(own.shape, bool, order="F"), placement.background
+        rebuilt = resample(in_units, grid, own, back, fill=fill, smooth=False, within=modelled)
         if (region := self.preparation.region) and self.preparation.masked:
             modelled &= resample(region.mask, region.grid, own, back, smooth=False) >= 0.5
         raw, padding = placement.raw()

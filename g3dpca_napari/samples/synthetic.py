@@ -1,6 +1,7 @@
 """Eighteen synthetic T1-weighted heads, in register. The last has a tumour."""
 
-from functools import partial
+from functools import cache, partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,7 +10,11 @@ from ..progress import Progress, Steps, finish
 from ..scans import Volume
 from .anatomy import ORIGIN, SHAPE, SPACING, Anatomy, X, Y, Z, inside, paint, plan
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 COUNT = 18
+YEARS = 20, 80
 TUMOUR_CENTRE = (30.0, 20.0, 15.0)  # RAS mm, in the right frontal lobe
 TUMOUR_RADIUS = 16.0
 
@@ -19,8 +24,54 @@ _WAVENUMBER = 0.23  # radians a mm, which puts sulci about 15 mm apart
 
 
 def synthetic_heads(seed: int = 0) -> list[Volume]:
-    """Eighteen synthetic heads on one grid. The same seed gives the same heads."""
+    """Make eighteen synthetic heads on one grid. The last has a tumour.
+
+    Args:
+        seed: The same seed gives the same heads.
+
+    Returns:
+        Volumes for `load_cohort`.
+
+    Example:
+        >>> g3d.synthetic_heads()[-1].name
+        'synthetic-18'
+    """
     return finish(make_heads(seed))
+
+
+def synthetic_people(seed: int = 0) -> "pd.DataFrame":
+    """The table of the synthetic heads. With age, their ventricles and sulci widen.
+
+    Args:
+        seed: That of `synthetic_heads`.
+
+    Returns:
+        A row a head, with its `name`, its `age` in years, and a `coin` toss that nothing follows.
+
+    Example:
+        >>> list(g3d.synthetic_people())
+        ['name', 'age', 'coin']
+    """
+    import pandas as pd
+
+    tosses = np.random.default_rng(seed).permutation(["heads", "tails"] * (COUNT // 2))
+    names = [_name(number) for number in range(1, COUNT + 1)]
+    return pd.DataFrame({"name": names, "age": _years(seed), "coin": tosses})
+
+
+@cache
+def _years(seed: int) -> tuple[float, ...]:
+    own = np.random.default_rng(seed).spawn(COUNT + 1)[1:]
+    return tuple(round(float(np.interp(_traits(rng)[2], (0, 1), YEARS)), 1) for rng in own)
+
+
+def _name(number: int) -> str:
+    return f"synthetic-{number:02d}"
+
+
+def _traits(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, float]:
+    """One person's phases of the folds, lumps, and age from 0 to 1."""
+    return rng.normal(0, 0.55, _WAVES), _smooth_noise(rng, 12), float(rng.uniform())
 
 
 def make_heads(seed: int = 0) -> Steps[list[Volume]]:
@@ -68,18 +119,17 @@ def _head(anatomy: Anatomy, waves: np.ndarray, number: int, rng: np.random.Gener
     image += 0.014 * rng.standard_normal(image.shape, np.float32)
     affine = np.diag([*SPACING, 1.0])
     affine[:3, 3] = ORIGIN
-    return Volume(np.abs(image, out=image).T, affine, f"synthetic-{number:02d}")
+    return Volume(np.abs(image, out=image).T, affine, _name(number))
 
 
 def _cerebrum(
     anatomy: Anatomy, waves: np.ndarray, brain: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """One person's cortex, white matter, nuclei and ventricles, at the voxels of `brain`."""
-    shift = rng.normal(0, 0.55, _WAVES)
+    shift, lumps, age = _traits(rng)
     weights = np.concatenate([np.cos(shift), np.sin(shift)]) / np.sqrt(_WAVES / 2)
     folds = weights.astype(np.float32) @ waves
-    lumps = _smooth_noise(rng, 12)[brain]
-    age = float(rng.uniform())
+    lumps = lumps[brain]
 
     depth = anatomy.cerebrum[brain]
     midline = anatomy.midline[brain]

@@ -1,5 +1,6 @@
 from .cohort import Cohort as Cohort
 from .cohort import checked_cohort as checked_cohort
+from .displacement import Displacement as Displacement
 from .doubts import doubts_about as doubts_about
 from .doubts import warn_about as warn_about
 from .find.discovery import discover as discover
@@ -25,13 +26,17 @@ from .prepare.faults import Unreadable as Unreadable
 from .prepare.faults import blamed_on_scan as blamed_on_scan
 from .prepare.flags import Code as Code
 from .prepare.format_1 import upgraded_from_format_1 as upgraded_from_format_1
+from .prepare.preparation import VOLUME_CHANGE as VOLUME_CHANGE
 from .prepare.preparation import Preparation as Preparation
+from .prepare.resample import unpacked as unpacked
 from .prepare.stages import Reference as Reference
 from .prepare.stages import Work as Work
 from .register.agreement import is_far_below as is_far_below
 from .register.similarity import correlation as correlation
-from .resampling import inside as inside
 from .resampling import resample as resample
+from .sampling import resized as resized
+from .sampling import sample as sample
+from .sampling import smoothed as smoothed
 from .scan import Scan as Scan
 from .storage.cache import clear_cache as clear_cache
 from .subjects import Placement as Placement

@@ -50,7 +50,14 @@ def assemble(
     template = Template(MEAN, (), model.mean) if model else _template(prepared, every, options)
     preparation = prepared.decisions.preparation
     return Cohort(
-        subjects, names or tuple(subjects), preparation, template, tuple(others), skipped, table
+        subjects,
+        names or tuple(subjects),
+        preparation,
+        template,
+        tuple(others),
+        skipped,
+        options,
+        table,
     )
 
 

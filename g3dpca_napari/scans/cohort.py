@@ -1,6 +1,5 @@
 """Volumes on one grid, and how they came to be there."""
 
-import math
 import os
 import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -12,18 +11,26 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from ..errors import InputError
+from ..progress import Steps, finish
 from ..wording import census, counted
 from . import notes as words
+from .displacement import Displacement
 from .find.reading import read_volume
+from .grid import Grid
+from .memory import bytes_of, threads_for
+from .options import LoadOptions
 from .prepare.flags import in_words
-from .prepare.preparation import Preparation
+from .prepare.preparation import VOLUME_CHANGE, Preparation
 from .prepare.region import grid_beside
+from .prepare.resample import Resampled, unpacked
 from .register.average import Average
 from .register.downsampled import Downsampled
 from .resampling import resample
-from .storage.store import Kept
+from .storage.reuse import Cache
+from .storage.store import Kept, Store
 from .subjects import Placement, Record, Subject, Template
 from .volume import Volume
+from .waiting import mapped
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,6 +54,7 @@ class Cohort(Sequence[np.ndarray]):
     _template: Template
     _others: tuple[Record, ...]  # files that have no volume
     _skipped: Mapping[str, str]
+    options: LoadOptions  # that it was loaded with
     _table: "pd.DataFrame | None" = None  # a row for every prepared scan, by name
 
     def __len__(self) -> int:
@@ -107,6 +115,10 @@ class Cohort(Sequence[np.ndarray]):
         return [path for each in subjects for path in each.placement.files]
 
     @property
+    def grid(self) -> Grid:
+        return self._preparation.grid
+
+    @property
     def affine(self) -> np.ndarray:
         return self._preparation.affine
 
@@ -138,7 +150,12 @@ class Cohort(Sequence[np.ndarray]):
     @property
     def aligned(self) -> bool:
         """Whether any subject was moved."""
-        return any(each.moved for each in self.placements)
+        return self.deformable or any(each.moved for each in self.placements)
+
+    @property
+    def deformable(self) -> bool:
+        """Whether the volumes are warped scans, whose shape lies in their displacements."""
+        return self._preparation.deformable
 
     @property
     def cut(self) -> bool:
@@ -200,6 +217,7 @@ class Cohort(Sequence[np.ndarray]):
             self._preparation,
             surroundings=_mean_of([each.resampled.surroundings for each in self.subjects]),
             neighbourhood=_mean_of([each.resampled.neighbourhood for each in self.subjects]),
+            unmasked=_mean_of([each.unmasked for each in self.subjects]),
             subjects=len(self),
         )
 
@@ -220,11 +238,7 @@ class Cohort(Sequence[np.ndarray]):
         Args:
             subject: Its index, or its name.
         """
-        bits = self._subject(subject).resampled.covered
-        if bits is None:
-            return np.ones(self.shape, bool, order="F")
-        flat = np.unpackbits(np.asarray(bits), count=math.prod(self.shape))
-        return flat.view(bool).reshape(self.shape, order="F")
+        return unpacked(self._subject(subject).resampled.covered, self.grid.shape)
 
     def carry(
         self, subject: int | str, image: str | os.PathLike[str] | Volume, labels: bool = False
@@ -242,6 +256,54 @@ class Cohort(Sequence[np.ndarray]):
         volume = image if isinstance(image, Volume) else read_volume(image)
         source, grid = grid_beside(volume, placement.grid), self._preparation.grid
         return resample(volume.data, source, grid, placement.transform, nearest=labels)
+
+    def displacement(self, subject: int | str) -> np.ndarray:
+        """What is added to each point of the grid before a subject's similarity transform.
+
+        Args:
+            subject: Its index, or its name.
+
+        Returns:
+            An array (3, x, y, z) in RAS millimetres.
+        """
+        vectors = self.field(subject).on(self.grid, np.eye(4))
+        return vectors.transpose(0, 3, 2, 1)
+
+    def field(self, subject: int | str) -> Displacement:
+        """The same, as it is kept."""
+        if found := self._subject(subject).placement.transform.displacement:
+            return found
+        raise InputError('These scans were not warped. Load them with align="deformable".')
+
+    @cached_property
+    def volume_change(self) -> "Cohort":
+        """A cohort of log-Jacobian maps: positive where a subject is larger than the template.
+
+        It leaves out the similarity's overall scale, which is in `placements[i].size`.
+        """
+        return finish(self.volume_change_steps())
+
+    def volume_change_steps(self) -> Steps["Cohort"]:
+        own, fields = self._preparation, [self.field(name) for name in self._names]
+
+        def make(store: Store) -> Steps[list[Kept]]:
+            def one(field: Displacement) -> Kept:
+                return store.put(field.volume_change(own.grid) * own.modelled)
+
+            return mapped("Measuring volume change", threads_for([own.shape]), one, fields)
+
+        maps = yield from Cache((), keeps=False).cached([], len(self) * bytes_of(own.shape), make)
+        subjects = {
+            name: replace(
+                s, resampled=Resampled(each, s.resampled.covered, None, None), unmasked=None
+            )
+            for name, s, each in zip(self._names, self.subjects, maps, strict=True)
+        }
+        told = replace(
+            own, kind=VOLUME_CHANGE, unit="", scaled=False, deformable=False, levels=(0.0, 0.0, 1.0)
+        )
+        template = replace(self._template, mean=np.zeros(own.shape, np.float32, order="F"))
+        return replace(self, _subjects=subjects, _preparation=told, _template=template)
 
     def including(self, names: Collection[str]) -> "Cohort":
         """The same prepared volumes, with these scans as the subjects."""
@@ -273,6 +335,10 @@ class Cohort(Sequence[np.ndarray]):
         if self._table is not None:
             joined = self._table.drop(columns=joined.columns, errors="ignore").join(joined)
         return replace(self, _table=joined)
+
+    def with_rows(self, table: "pd.DataFrame") -> "Cohort":
+        """The same cohort with this as its `table`, which has a row a subject already."""
+        return replace(self, _table=table.set_axis(self.names).reindex(list(self._subjects)))
 
     @property
     def subjects(self) -> list[Subject]:

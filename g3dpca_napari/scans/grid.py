@@ -15,6 +15,7 @@ Box: TypeAlias = tuple[slice, ...]
 
 # Headers round to float32 or to a few decimals, so equal grids agree only this far, in voxels.
 HEADER_ROUNDING = 0.01
+LEAST_SIDE = 4  # voxels along every axis of a coarser copy
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +65,9 @@ class Grid:
         """The centres of the voxels of `mask`, in mm."""
         return apply_affine(self.affine, np.argwhere(mask))
 
+    def voxel_at(self, point: ArrayLike) -> tuple[int, ...]:
+        return tuple(np.rint(self.indices(point)).astype(int).tolist())
+
     def indices(self, points: ArrayLike) -> np.ndarray:
         """Where `points` in mm lie among the voxels."""
         return apply_affine(np.linalg.inv(self.affine), points)
@@ -108,6 +112,15 @@ class Grid:
         """The same field of view, in voxels of another size."""
         shape = [max(1, round(size)) for size in self.extent / np.asarray(spacing)]
         return self.centred(shape, spacing, self.centre)
+
+    def coarser(self, width: float) -> "Grid":
+        """Exactly the same field of view, in voxels at least about `width` mm wide."""
+        counts = np.ceil(self.extent / np.maximum(self.spacing, width) - HEADER_ROUNDING)
+        shape = np.maximum(counts, np.minimum(self.shape, LEAST_SIDE)).astype(int)
+        return self.centred(shape.tolist(), self.extent / shape, self.centre)
+
+    def plane(self, axis: int, index: int) -> "Grid":
+        return self.cut((*self.box[:axis], slice(index, index + 1), *self.box[axis + 1 :]))
 
 
 def shift(offset: ArrayLike) -> np.ndarray:

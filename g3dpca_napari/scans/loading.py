@@ -65,7 +65,8 @@ def load_cohort(
         source: A folder, a file, a glob, a list of paths or Volumes, or a table of scans as a
             DataFrame or a file.
         align: "auto" registers scans unless they share a grid and are already aligned,
-            "similarity" always does, and "none" trusts the headers.
+            "similarity" always does, and "none" trusts the headers. "deformable" goes on to warp
+            each scan to a sharp template.
         normalize: "auto" scales scans in arbitrary units and keeps the numbers of CT, PET and
             maps, "robust" always scales, and "none" never does.
         template: "average", which is the default, or one scan: a subject's name, an index or a

@@ -7,9 +7,11 @@ from ..wording import census, counted
 from .formats.units import is_activity
 from .options import AVERAGE
 from .prepare.flags import Code, in_words
-from .prepare.preparation import Preparation
+from .prepare.preparation import VOLUME_CHANGE, Preparation
 from .register.agreement import CHANCE
 from .subjects import Record, Subject, Template
+
+WARPED = " Then each was warped to the template, so an RMSE leaves out the shape."
 
 
 def notes_on(
@@ -20,7 +22,7 @@ def notes_on(
 ) -> tuple[str, ...]:
     persons = [each.person for each in included.values()]
     notes = [
-        _position(included, preparation, template.name),
+        _position(included, preparation, template.name) + WARPED * preparation.deformable,
         _intensity(preparation),
         _grid(preparation, template),
         account(persons, records),
@@ -87,6 +89,8 @@ def _position(included: Mapping[str, Subject], preparation: Preparation, templat
 
 
 def _intensity(preparation: Preparation) -> str:
+    if preparation.kind == VOLUME_CHANGE:
+        return "Values are the logarithm of each place's volume over the template's."
     if preparation.scaled:
         return "Each scan is scaled so that its bright tissue is 1."
     unit = preparation.unit

@@ -13,7 +13,7 @@ from ..errors import InputError
 from .limits import MAX_VOXELS
 from .volume import Volume
 
-ALIGN = ("auto", "similarity", "none")
+ALIGN = ("auto", "similarity", "deformable", "none")
 # The options that only choose scans. A model has settled the others.
 CHOOSING = ("kind", "skip_bad", "keep_flagged", "exclude", "index", "voxel_size")
 AVERAGE = "average"  # as a template
@@ -53,6 +53,10 @@ class LoadOptions:
         }
         for name, value in tidied.items():
             object.__setattr__(self, name, value)
+
+    @property
+    def deforms(self) -> bool:
+        return self.align == "deformable"
 
     @property
     def region_is_box(self) -> bool:

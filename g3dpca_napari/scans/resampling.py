@@ -9,6 +9,7 @@ from nibabel.affines import apply_affine
 
 from .grid import Box, Grid, box_between
 from .itk import array_of, image_of, single_threaded
+from .sampling import sample
 from .transform import IDENTITY, Transform
 from .waiting import stop_if_abandoned
 
@@ -28,14 +29,19 @@ def resample(
     fill: float = 0.0,
     smooth: bool = True,
     nearest: bool = False,
+    within: np.ndarray | None = None,
 ) -> np.ndarray:
     """`data` on `target`, by linear interpolation, as a new Fortran-ordered float32 array.
 
-    `transform` maps the target's millimetres to the source's. Space outside takes `fill`.
-    Voxels that the two grids share are copied bit for bit. `nearest` mixes no values.
+    `transform` maps the target's millimetres to the source's. Space outside takes `fill`, and the
+    rest is marked in the booleans `within`. Voxels that the two grids share are copied bit for
+    bit. `nearest` mixes no values.
     """
     seen = transform.moved(target)
-    if (shared := source.box_of(seen)) is not None:
+    is_warped = transform.displacement is not None and transform.displacement.offsets.any()
+    if within is not None and not is_warped:
+        within[:] = inside(source, seen)
+    if not is_warped and (shared := source.box_of(seen)) is not None:
         return np.array(data[shared], dtype=np.float32, order="F")
 
     sigma = np.zeros(3)
@@ -50,19 +56,42 @@ def resample(
     for tile in _tiles(seen, source):
         stop_if_abandoned()
         part = seen.cut(tile)
-        needed = source.box_around(part.corners, margin)
+        span = part.corners
+        if is_warped:
+            points = transform.indices(source, target.cut(tile))
+            ends = np.array([points.min(axis=(1, 2, 3)), points.max(axis=(1, 2, 3))])
+            span = apply_affine(source.affine, list(product(*ends.T[::-1])))
+            is_inside = _are_inside(points, ends, source.shape[::-1]).T
+            if within is not None:
+                within[tile] = is_inside
+        needed = source.box_around(span, margin)
         if needed is None:
             continue
         block = np.asfortranarray(data[needed], dtype=np.float32)
-        if (block != fill).any():
-            block = _smoothed(block, sigma)
+        if not (block != fill).any():
+            continue
+        block = _smoothed(block, sigma)
+        if is_warped:
+            points -= np.array([each.start for each in needed[::-1]], np.float32).reshape(
+                3, 1, 1, 1
+            )
+            np.copyto(result[tile], sample(block.T, points, nearest).T, where=is_inside)
+        else:
             result[tile] = interpolate(block, source.cut(needed), part, fill, nearest)
     return result
 
 
-def inside(source: Grid, target: Grid, transform: Transform = IDENTITY) -> np.ndarray:
+def _are_inside(points: np.ndarray, ends: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    found = np.ones(points.shape[1:], bool)
+    for indices, (low, high), length in zip(points, ends.T, shape, strict=True):
+        if low < -0.5 or high > length - 0.5:
+            found &= (indices >= -0.5) & (indices <= length - 0.5)
+    return found
+
+
+def inside(source: Grid, target: Grid) -> np.ndarray:
     """Which voxels of `target` lie within the field of view of `source`."""
-    to_source = np.linalg.inv(source.affine) @ transform.moved(target).affine
+    to_source = np.linalg.inv(source.affine) @ target.affine
     x, y, z = (np.arange(size) for size in target.shape)
     # Each line along x enters and leaves the box once, so no voxel needs its own arithmetic.
     first, last = np.zeros((len(z), len(y))), np.full((len(z), len(y)), len(x) - 1.0)

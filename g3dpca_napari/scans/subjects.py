@@ -1,7 +1,7 @@
 """What a cohort knows of each scan that it prepared, and of each file that it did not."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from .intensity import cleaned
 from .prepare.flags import Flag
 from .prepare.pipeline import Prepared
 from .prepare.resample import Resampled
+from .register.downsampled import Downsampled
 from .scan import Scan, stamp_of
 from .transform import Transform
 
@@ -59,6 +60,7 @@ class Subject:
     flags: tuple[Flag, ...]
     remarks: tuple[str, ...]  # as in `Volume`
     nonfinite: int
+    unmasked: Downsampled | None  # as in `Deformed`
 
     @property
     def faults(self) -> list[Flag]:
@@ -106,8 +108,11 @@ def subjects_of(prepared: Prepared) -> Sequence[Subject]:
     subjects = []
     for n, (scan, measured) in enumerate(zip(evidence.scans, evidence.measurements, strict=True)):
         found = evidence.alignment.registrations[n]
+        deformed = prepared.deformed[n] if prepared.deformed else None
         placement = Placement(
-            transform=found.transform,
+            transform=replace(
+                found.transform, displacement=deformed.displacement if deformed else None
+            ),
             scale=(measured.intensity.scale if decisions.preparation.scaled else 1.0) / scan.gain,
             match=found.agreement.correlation,
             coverage=found.agreement.coverage,
@@ -125,6 +130,7 @@ def subjects_of(prepared: Prepared) -> Sequence[Subject]:
                 flags=decisions.flags[n],
                 remarks=measured.remarks,
                 nonfinite=measured.nonfinite,
+                unmasked=deformed.unmasked if deformed else None,
             )
         )
     return subjects

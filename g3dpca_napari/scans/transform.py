@@ -8,15 +8,17 @@ import numpy as np
 from nibabel.affines import apply_affine
 from numpy.typing import ArrayLike
 
+from .displacement import REVERSED, Displacement, indices_in
 from .grid import Grid, shift
 
 
 @dataclass(frozen=True, eq=False)
 class Transform:
-    """A similarity transform, from the cohort's RAS millimetres to a scan's."""
+    """From the cohort's RAS millimetres to a scan's: any displacement, and then a similarity."""
 
     matrix: np.ndarray = field(default_factory=lambda: np.eye(4))
     moves: bool = True  # False for a scan that is left where it lies, and is never refined
+    displacement: Displacement | None = None
 
     @classmethod
     def of(cls, offset: ArrayLike = 0, rotation: ArrayLike = 0, size: float = 1) -> "Transform":
@@ -36,14 +38,25 @@ class Transform:
         return cls(matrix)
 
     def __call__(self, points: ArrayLike) -> np.ndarray:
-        return apply_affine(self.matrix, points)
+        moved = np.add(points, self.displacement.at(points)) if self.displacement else points
+        return apply_affine(self.matrix, moved)
+
+    def indices(self, source: Grid, target: Grid) -> np.ndarray:
+        """Where each voxel of `target` lies among those of `source`, as `sample` takes them."""
+        points = indices_in(source, self.moved(target))
+        if self.displacement:
+            to_source = REVERSED @ np.linalg.inv(source.affine) @ self.matrix
+            points += self.displacement.on(target, to_source)
+        return points
 
     def __matmul__(self, first: "Transform") -> "Transform":
         return Transform(self.matrix @ first.matrix)
 
     @property
     def inverse(self) -> "Transform":
-        return Transform(np.linalg.inv(self.matrix))
+        back = self.displacement and self.displacement.inverse()
+        back = back and Displacement(back.stored, self.moved(back.grid))
+        return Transform(np.linalg.inv(self.matrix), displacement=back)
 
     @property
     def size(self) -> float:
@@ -55,7 +68,7 @@ class Transform:
         return Transform(shift(centre) @ self.matrix @ shift(-centre))
 
     def moved(self, grid: Grid) -> Grid:
-        """Where the voxels of `grid` come to lie."""
+        """Where the voxels of `grid` come to lie by the similarity alone."""
         return Grid(grid.shape, self.matrix @ grid.affine)
 
     def distance(self, other: "Transform", points: np.ndarray) -> float:

@@ -1,18 +1,19 @@
 """Original, reconstruction, residual and a baseline, with the numbers that describe them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from math import prod, sqrt
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from math import sqrt
 
 import numpy as np
 
-from ..core.baselines import BASELINES, Baseline, Blending
+from ..core.baselines import BASELINES, Baseline
 from ..core.basis import Basis
-from ..core.pca import Blend
-from ..core.preview import reconstruct_slice, slice_of
+from ..core.preview import reconstruct_slice
 from ..core.tensor import Ranks, energy
+from ..model.norm import Deviation
 from .cores import Cores
+from .maps import deviation_view, volume_change_view
 from .scene import View
 from .state import Fitted, State
 
@@ -22,7 +23,7 @@ class Rival:
     """A baseline's result on one subject."""
 
     name: str
-    rmse: float | None
+    rmse: float
     coefficients: int
     memorised: bool = False  # exact only because the subject trained it
 
@@ -32,12 +33,13 @@ class Comparison:
 
     def __init__(self, state: State, fitted: Fitted) -> None:
         self.fitted, self.ranks = fitted, state.shown_ranks
-        self.volumes = fitted.cores.volumes
         self.baseline = BASELINES[state.baseline] if state.baseline and fitted.training else None
         self.original = fitted.original
         self.reconstruction = _projection("Reconstruction", fitted.cores, self.ranks)
         self.residual = self.original.minus(self.reconstruction, "Residual")
-        self._blends: dict[tuple[str, int], Blend] = {}
+        self.norm = fitted.norm if state.norm else None
+        warped = state.cohort if state.cohort and state.cohort.deformable else None
+        self._maps = [volume_change_view(warped)] if warped and state.volume_change else []
 
     @property
     def preview(self) -> bool:
@@ -46,14 +48,17 @@ class Comparison:
     @cached_property
     def views(self) -> tuple[View, ...]:
         rival = [self._baseline_view(self.baseline)] if self.baseline else []
-        return self.original, self.reconstruction, *filter(None, rival), self.residual
+        maps = [deviation_view(self.norm, self._z, self.original)] if self.norm else []
+        rest = *rival, self.residual, *self._maps, *maps
+        return self.original, self.reconstruction, *rest
 
-    @property
-    def cores(self) -> list[Cores]:
-        """Those that its views and numbers come from."""
-        if self.baseline is None or isinstance(self.baseline, Blending):
-            return [self.fitted.cores]
-        return [self.fitted.cores, self._fixed_cores(self.baseline)]
+    def deviation(self, subject: int) -> "Deviation | None":
+        known, found = self.fitted.deviation or (None, None)
+        return found if self.norm and known == subject else None
+
+    def _z(self, subject: int) -> np.ndarray:
+        found = self.deviation(subject)
+        return found.z if found else np.broadcast_to(np.float32(0), self.fitted.cores.basis.shape)
 
     def held_out(self, subject: int) -> bool | None:
         """None where the training set is unknown."""
@@ -79,48 +84,19 @@ class Comparison:
             return self.fitted.rmse
         return self.fitted.table.rmse(self.ranks) if self.fitted.table else None
 
-    def rival(self, baseline: Baseline, subject: int) -> Rival:
-        if not isinstance(baseline, Blending):
-            core = self._fixed_cores(baseline).ready(subject)
-            return Rival(baseline.name, core.rmse(self.ranks) if core else None, prod(self.ranks))
-        assert self.fitted.training is not None
-        blend, voxels = self._blend(baseline, subject), self.fitted.training.mean.size
-        return Rival(
-            baseline.name,
-            sqrt(blend.squared_error / voxels) if blend else None,
-            baseline.coefficients(len(self.fitted.training.subjects)),
-            memorised=blend is not None and blend.weights[subject] == 1,
-        )
+    def rival(self, subject: int) -> Rival | None:
+        baseline, training = self.baseline, self.fitted.for_baselines
+        if baseline is None or training is None:
+            return None
+        rmse = baseline.rmse(training, self.ranks, subject)
+        memorised = not rmse and not baseline.has_ranks and self.fitted.has_seen(subject)
+        return Rival(baseline.name, rmse, baseline.coefficients(training, self.ranks), memorised)
 
-    def _fixed_cores(self, baseline: Baseline) -> Cores:
-        assert not isinstance(baseline, Blending)
-        kept, ours = self.fitted.baseline_cores, self.fitted.cores.basis
-        if baseline.name not in kept:
-            basis = Basis(ours.mean, baseline.bases(ours.shape), ours.ranks)
-            kept[baseline.name] = Cores(self.volumes, basis)
-        return kept[baseline.name]
-
-    def _blend(self, baseline: Blending, subject: int) -> Blend | None:
-        gram, training, key = self.fitted.gram, self.fitted.training, (baseline.name, subject)
-        if gram and training and key not in self._blends:
-            self._blends[key] = baseline.blend(gram, subject, training.subjects)
-        return self._blends.get(key)
-
-    def _baseline_view(self, baseline: Baseline) -> View | None:
+    def _baseline_view(self, baseline: Baseline) -> View:
         title = baseline.name[0].upper() + baseline.name[1:]
-        if not isinstance(baseline, Blending):
-            return _projection(title, self._fixed_cores(baseline), self.ranks)
-
-        def blended(subject: int, axis: int, index: int) -> np.ndarray:
-            blend = self._blend(baseline, subject)
-            assert blend is not None
-            parts = (
-                blend.weights[i] * slice_of(self.volumes[i], axis, index)
-                for i in np.flatnonzero(blend.weights).tolist()
-            )
-            return np.asarray(sum(parts), np.float32)
-
-        return View(title, blended) if self.fitted.gram else None
+        if training := self.fitted.for_baselines:
+            return View(title, partial(baseline.slice, training, self.ranks)).remembered()
+        return _awaited(title, self.original)
 
 
 def unfitted_views(volumes: Sequence[np.ndarray], fitting: bool) -> tuple[View, ...]:
@@ -128,12 +104,12 @@ def unfitted_views(volumes: Sequence[np.ndarray], fitting: bool) -> tuple[View, 
     original = View.of("Original", volumes.__getitem__)
     if not fitting:
         return (original,)
+    residual = replace(_awaited("Residual", original), difference=True)
+    return original, _awaited("Reconstruction", original), residual
 
-    def blank(*where: int) -> np.ndarray:
-        return np.full_like(original.slice(*where), np.nan)
 
-    residual = View("Residual", blank, difference=True, awaited=True)
-    return original, View("Reconstruction", blank, awaited=True), residual
+def _awaited(name: str, like: View) -> View:
+    return View(name, lambda *where: np.full_like(like.slice(*where), np.nan), awaited=True)
 
 
 def _projection(name: str, cores: Cores, ranks: Ranks) -> View:

@@ -50,12 +50,11 @@ class Cores:
         return [i for i in near[: self._room] if i not in self._kept]
 
 
-def fetch_next(jobs: Jobs, wanted: Sequence[Cores], subject: int, then: Callable[[], None]) -> None:
+def fetch_next(jobs: Jobs, cores: Cores, subject: int, then: Callable[[], None]) -> None:
     """Compute one missing core in the background. One at a time, so a drag queues no work."""
-    missing = [(cores, each) for cores in wanted for each in cores.missing(subject)]
-    if jobs.busy("core") or not missing:
+    if jobs.busy("core") or not (missing := cores.missing(subject)):
         return
-    cores, chosen = min(missing, key=lambda pair: pair[1] != subject)
+    chosen = missing[0]
 
     def compute() -> CompleteCore:
         with blas_shared_by(2):  # the window's own products must not wait for BLAS's threads

@@ -1,6 +1,7 @@
-"""A table about the people, and the column that subjects are coloured and grouped by."""
+"""A table about the people, and the column that subjects are coloured by and tested for."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +12,7 @@ from ..errors import InputError
 from ..tables import SUFFIXES
 from ..wording import some_of
 from .jobs import in_one_step
+from .sources import Sample
 from .tool import Tool
 
 if TYPE_CHECKING:
@@ -26,6 +28,7 @@ MOST_TRIED = 12  # tables beside the scans
 
 class Groups(Tool):
     topic = "groups"
+    table_topic = "people"  # announced when another table is opened
     depends_on = frozenset()
 
     def __init__(self, workspace: "Workspace") -> None:
@@ -39,10 +42,12 @@ class Groups(Tool):
         self.id_column: str | None = None  # as the user chose it
         self.id_columns: tuple[str, ...] = ()  # to choose from, where several would do
         self.offered: Path | None = None
-        self.column = ""
+        self._column = ""
         self._files: set[Path] = set()
 
-    def open(self, path: Path, id_column: str | None = None) -> None:
+    def open(
+        self, path: Path, id_column: str | None = None, then: Callable[[], object] = lambda: None
+    ) -> None:
         if (cohort := self.workspace.state.cohort) is None:
             return
 
@@ -60,22 +65,46 @@ class Groups(Tool):
                 self.pairing, self.id_columns = None, result.columns
             else:
                 self.pairing, self.id_columns = result, self.id_columns if id_column else ()
-            self.choose(self.column)
+            self.workspace.announce(self.topic, self.table_topic)
+            then()
 
         self.workspace.jobs.start(self.topic, in_one_step(read), take, "Reading the table")
         self.workspace.update(error="")
 
     def choose(self, column: str) -> None:
-        self.column = column if column in self.columns else next(iter(self.columns), "")
+        self._column = column
         self.announce()
+
+    @property
+    def column(self) -> str:
+        columns = self.columns
+        return self._column if self._column in columns else next(iter(columns), "")
+
+    @property
+    def cohort(self) -> "Cohort | None":
+        """The loaded one, with `table` as its own."""
+        cohort, table = self.workspace.state.cohort, self.table
+        return cohort if cohort is None or table is None else cohort.with_rows(table)
+
+    @property
+    def python(self) -> str:
+        """The line that gives a script's cohort this table, if it needs one."""
+        request = self.workspace.state.request
+        if self.path and self.pairing:
+            return f"cohort = cohort.with_table({str(self.path)!r}, {self.pairing.id_column!r})"
+        if request and isinstance(request.source, Sample) and request.source.people:
+            return "cohort = cohort.with_table(g3d.synthetic_people())"
+        return ""
 
     @property
     def table(self) -> "pd.DataFrame | None":
         """What is known of each subject: from the table of scans, and from the opened table."""
         if (loaded := self.workspace.state.loaded) is None:
             return None
-        listing = loaded.request.listing
+        listing, source = loaded.request.listing, loaded.request.source
         own = loaded.cohort.table if listing and listing.columns is not None else None
+        if isinstance(source, Sample) and source.people:
+            own = source.people().set_index("name").loc[loaded.cohort.names].reset_index(drop=True)
         if self.pairing is None:
             return own
         opened = self.pairing.table.drop(columns=self.pairing.id_column)
@@ -100,14 +129,11 @@ class Groups(Tool):
 
     @property
     def groups(self) -> dict[str, list[int]]:
-        """Subjects by label. A measure is split at its median."""
-        if (table := self.table) is None or self.column not in table:
+        """Subjects by label, or none for a measure."""
+        if (table := self.table) is None or self.column not in table or self.measure is not None:
             return {}
         labels = table[self.column].dropna()
-        if self.measure is not None:
-            median = labels.median()
-            labels = (labels > median).map({False: f"up to {median:g}", True: f"over {median:g}"})
-        elif labels.dtype == float:
+        if labels.dtype == float:
             labels = labels.map("{:g}".format)
         return {str(name): list(rows) for name, rows in labels.groupby(labels).groups.items()}
 
@@ -133,7 +159,7 @@ class Groups(Tool):
         elif path:
             self.open(path, id_column)
         self._files = files
-        self.choose(self.column) if self.path is None else self.announce()
+        self.announce()
 
     def _look_beside(self, cohort: "Cohort") -> None:
         def take(path: Path | None) -> None:

@@ -59,6 +59,9 @@ class Jobs:
         """That of the newest job that shows any."""
         return next((job.progress for job in reversed(self._lanes.values()) if job.progress), None)
 
+    def progress_of(self, lane: str) -> Progress | None:
+        return self._lanes[lane].progress if lane in self._lanes else None
+
     def cancel(self) -> None:
         """Stop the job whose progress is shown."""
         for job in reversed(self._lanes.values()):

@@ -9,12 +9,12 @@ import numpy as np
 
 from ..core.algorithm import Estimate, algorithm_1
 from ..core.basis import Basis
+from ..core.inputs import as_stack
 from ..core.passes import Start
-from ..core.stack import as_stack
+from ..core.stack import training_subjects
 from ..core.tensor import Ranks, single
 from ..progress import Steps
 from .cores import Cores
-from .models import training_subjects
 from .state import AXIS_NAMES, Fitted
 from .tool import Tool
 
@@ -56,7 +56,7 @@ class Step:
 def lesson_steps(
     cohort: "Cohort", ranks: Ranks, held_out: frozenset[str], random: bool
 ) -> Steps[list[Step]]:
-    stack, subjects = as_stack(cohort), training_subjects(cohort, held_out)
+    stack, subjects = as_stack(cohort), training_subjects(cohort.names, cohort.persons, held_out)
     steps: list[Step] = []
     with closing(algorithm_1(stack, ranks, subjects, seed=0 if random else None)) as fitting:
         for progress in fitting:

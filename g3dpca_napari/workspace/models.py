@@ -2,11 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
-from ..core.stack import as_stack
+from ..core.inputs import as_stack
+from ..core.stack import training_subjects
 from ..core.tensor import Ranks
-from ..errors import InputError
 from ..model.fitting import fit_steps
 from ..model.model import Model
+from ..model.norm import LEAST_PEOPLE
 from ..progress import Progress, Steps
 from .cores import Cores
 from .sources import Opened
@@ -16,24 +17,13 @@ if TYPE_CHECKING:
     from ..scans import Cohort
 
 
-def training_subjects(cohort: "Cohort", held_out: frozenset[str]) -> tuple[int, ...]:
-    """All but the named subjects and every other scan of the same people."""
-    pairs = list(zip(cohort.names, cohort.persons, strict=True))
-    people = {person for name, person in pairs if name in held_out}
-    subjects = tuple(i for i, (_, person) in enumerate(pairs) if person not in people)
-    if held_out and len(subjects) < 2:
-        raise InputError(
-            f"Holding out {', '.join(sorted(held_out))} leaves {len(subjects)} of other people's "
-            "scans to train on, and a model needs 2. Add scans."
-        )
-    return subjects
-
-
 def fitted_steps(
-    cohort: "Cohort", ranks: Ranks, held_out: frozenset[str], shown: int
+    cohort: "Cohort", ranks: Ranks, held_out: frozenset[str], shown: int, norm: bool = False
 ) -> Steps[tuple[Model, Fitted]]:
-    stack, subjects = as_stack(cohort), training_subjects(cohort, held_out)
-    fit = yield from fit_steps(stack, ranks, cohort, subjects)
+    """The norm is learned only where there are enough people for it."""
+    stack, subjects = as_stack(cohort), training_subjects(cohort.names, cohort.persons, held_out)
+    norm = norm and len({stack.persons[each] for each in subjects}) >= LEAST_PEOPLE
+    fit = yield from fit_steps(stack, ranks, cohort, subjects, norm)
     yield Progress("Reconstructing")
     cores = Cores(cohort, fit.model)
     cores.keep(shown, cores.compute(shown))
@@ -50,4 +40,5 @@ def opened_on(opened: Opened, cohort: "Cohort") -> dict[str, Any]:
         "fitted": fitted,
         "ranks": model.ranks,
         "held_out": frozenset(),
+        "norm": model.norm is not None,
     }

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..core.tensor import energy
-from ..export.words import figure
-from ..model.file import save_model
+from ..model.archive import write_archive
 from ..model.model import Model
 from ..progress import Steps
 from ..scans import Listing, LoadOptions, discover, load_steps
+from ..wording import figure
 from .jobs import in_one_step
+from .maps import deviation_view
 from .scene import Scene, View
 from .tool import Tool
 
@@ -31,7 +32,7 @@ class Outputs(Tool):
 
     def save_model(self, path: Path) -> None:
         if model := self.workspace.state.model:
-            steps = in_one_step(lambda: save_model(model, path), "Saving the model")
+            steps = in_one_step(lambda: write_archive(model.arrays(), path), "Saving the model")
             self.workspace.save(path, steps, warning=model.privacy_warning)
 
     def apply(self, source: Any, out: Path, space: str) -> None:
@@ -86,9 +87,9 @@ class Outputs(Tool):
         elif state.cohort and name in state.cohort.names:
             self.workspace.show(subject=state.cohort.names.index(name), ranks=model.ranks)
 
-    def _show(self, scene: Scene) -> None:
+    def _show(self, shown: tuple[Scene, dict[str, Any]]) -> None:
         if self._applied and self._applied[0] is self.workspace.state.model:
-            self.workspace.show(scene)
+            self.workspace.show(shown[0], **shown[1])
 
     def answer_clash(self, replace: bool) -> None:
         start = self._replace
@@ -98,7 +99,7 @@ class Outputs(Tool):
             start()
 
 
-def _scene_steps(model: Model, source: Any, name: str) -> Steps[Scene]:
+def _scene_steps(model: Model, source: Any, name: str) -> Steps[tuple[Scene, dict[str, Any]]]:
     from ..model.apply import kind_for
 
     listing = yield from discover(source)
@@ -113,14 +114,16 @@ def _scene_steps(model: Model, source: Any, name: str) -> Steps[Scene]:
         f"scans = model.prepare({[str(each) for each in cohort.files]}, keep_flagged=True)\n"
         "residual = scans[0] - model.reconstruct(scans[0])"
     )
-    caption = f"{name} has an RMSE of {rmse}. {cohort.flagged.get(name, '')}".strip()
-    return Scene(
-        (*views, views[0].minus(views[1], "Residual")),
-        caption,
-        subject=name,
-        scans=cohort,
-        python=python,
-    )
+    words = [f"{name} has an RMSE of {rmse}{', with shape left out' * cohort.deformable}."]
+    panels, fields = [*views, views[0].minus(views[1], "Residual")], {}
+    if model.norm:
+        found = model.deviation(volume, cohort.covered(0))
+        panels.append(deviation_view(model.norm, lambda _: found.z, views[0]))
+        words.append(str(found))
+        python += "\ndeviation = model.deviation(scans[0], scans.covered(0)).z"
+        fields["point"] = model.grid.voxel_at(found.position)
+    caption = " ".join([*words, cohort.flagged.get(name, "")]).strip()
+    return Scene(tuple(panels), caption, subject=name, scans=cohort, python=python), fields
 
 
 def _outcome(results: "pd.DataFrame", out: Path) -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..files import written_whole
-from ..model.tables import times
+from ..wording import times
 from .jobs import in_one_step
 from .overlays import Limits, overlays
 from .probe import position
@@ -70,6 +70,7 @@ def _title(workspace: Workspace) -> str:
     if comparison:
         words = readout(replace(state, covered=False), comparison)
         parts += [f"ranks {times(state.shown_ranks)}", words.headline]
+        parts += ["warped, so shape is left out"] * state.cohort.deformable
     return " · ".join(parts)
 
 

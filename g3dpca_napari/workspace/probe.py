@@ -1,6 +1,6 @@
 """The position and every panel's value at one voxel, in words."""
 
-from ..export.words import figure
+from ..wording import figure
 from .scene import Scene, Space
 from .state import State
 

@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from math import prod
 
-from ..export.words import figure, share
-from ..model.tables import times
-from ..wording import census, counted
+from ..wording import census, counted, figure, share, times
 from .comparison import Comparison
 from .sources import Sample
 from .state import State
@@ -42,14 +40,15 @@ def readout(state: State, comparison: Comparison | None) -> Readout:
         headline.append("preview")
     if comparison.fitted.label:
         details.append(comparison.fitted.label)
+    if state.cohort.deformable:
+        details.append("shape left out")
     return Readout(" · ".join(headline), " · ".join(details))
 
 
 def rivalry(state: State, comparison: Comparison | None) -> str:
     """Both errors with both counts, since either alone would mislead."""
-    if comparison is None or comparison.baseline is None:
+    if comparison is None or (rival := comparison.rival(state.subject)) is None:
         return ""
-    rival = comparison.rival(comparison.baseline, state.subject)
     ours, theirs = figure(comparison.rmse(state.subject)), figure(rival.rmse)
     lines = [
         f"G3D-PCA: {ours} with {counted(prod(comparison.ranks), 'coefficient')}",

@@ -2,13 +2,14 @@
 
 import os
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from math import isclose
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..core.ranks import checked_ranks
 from ..errors import InputError
-from ..model.file import arrays_of, model_from
+from ..model.file import model_from
 from ..progress import Progress, Steps
 from ..scans import AVERAGE, LoadOptions, table_of
 from ..wording import some_of
@@ -16,6 +17,8 @@ from .experiment import Experiment
 from .explore import Explore
 from .groups import Groups
 from .models import fitted_steps, opened_on
+from .prediction import Prediction
+from .regression import Regression
 from .sources import (
     Loaded,
     Opened,
@@ -31,10 +34,12 @@ from .work_file import WORK_SUFFIX, WorkFile, columns_of, digest
 from .workspace import FIT, LOAD, OPEN, Workspace
 
 if TYPE_CHECKING:
-    from ..export.study import Study
+    from ..analysis.effect import Question
+    from ..reporting.study import Study
 
 NAMES_WARNING = "Unlike a model, it holds the names and paths of the scans."
 MODEL = "model_"
+AS_THEY_WERE = ("axis", "crosshair", "threshold", "baseline", "volume_change", "norm", "tab")
 SAME = 1e-4  # of an RMSE; another machine's arithmetic moves it by less
 
 
@@ -60,17 +65,19 @@ def save_work(workspace: Workspace, path: Path) -> None:
     if (loaded := state.loaded) is None:
         return
     groups, study = workspace.tool(Groups), workspace.tool(Experiment).study
-    variation = workspace.tool(Explore).variation
+    modes, effect = workspace.tool(Explore).modes, workspace.tool(Regression).effect
+    guesses = workspace.tool(Prediction).table
     people = groups.path and {"path": file.relative(groups.path), "id_column": groups.id_column}
     file.work = {
         "people": people,
         "column": groups.column,
-        "modes": variation and variation.basis.ranks,
+        "modes": modes and modes.ranks,
+        "effect": effect and [vars(effect.question), effect.of_volume_change],
+        "prediction": None if guesses is None else [guesses.attrs[k] for k in ("column", "ranks")],
         "experiment": study and _packed_study(study),
         "place": {
             "subject": loaded.cohort.names[state.subject],
-            **{name: getattr(state, name) for name in ("ranks", "axis", "point", "crosshair")},
-            **{name: getattr(state, name) for name in ("threshold", "baseline", "tab")},
+            **{name: getattr(state, name) for name in ("ranks", "point", *AS_THEY_WERE)},
         },
     }
 
@@ -88,8 +95,9 @@ def open_work(workspace: Workspace, path: Path) -> None:
         workspace.jobs.drop(FIT, OPEN)
         workspace.show(**found.fields, pending=False, error="", notice="")
         groups, experiment = workspace.tool(Groups), workspace.tool(Experiment)
-        groups.column = found.column
-        groups.open(*found.people) if found.people else groups.choose(found.column)
+        groups.choose(found.column)
+        ask_again = partial(_ask_again, workspace, found)
+        groups.open(*found.people, ask_again) if found.people else ask_again()
         experiment.study = found.study
         experiment.announce()
         if found.modes:
@@ -111,6 +119,18 @@ class _Resumed:
     column: str
     study: "Study | None"
     modes: tuple[int, ...] | None
+    effect: "tuple[Question, bool] | None"
+    prediction: tuple[str, tuple[int, ...]] | None
+
+
+def _ask_again(workspace: Workspace, found: _Resumed) -> None:
+    """Statistics are seeded, so the questions are enough. What was doubted stays on show."""
+    error = workspace.state.error
+    if found.effect:
+        workspace.tool(Regression).test(*found.effect, show=False)
+    if found.prediction:
+        workspace.tool(Prediction).run(*found.prediction)
+    workspace.update(error=error)
 
 
 def _digests(file: WorkFile, paths: list[str]) -> Steps[dict[str, str]]:
@@ -152,7 +172,7 @@ def _packed_scans(file: WorkFile, loaded: Loaded) -> dict[str, Any]:
 
 def _packed_model(file: WorkFile, state: State) -> dict[str, Any]:
     if opened := state.opened:
-        file.arrays |= {MODEL + key: each for key, each in arrays_of(opened.model).items()}
+        file.arrays |= {MODEL + key: each for key, each in opened.model.arrays().items()}
         return {"opened": file.relative(opened.path)}
     model = state.model
     held_out = sorted(state.held_out)
@@ -163,7 +183,7 @@ def _packed_model(file: WorkFile, state: State) -> dict[str, Any]:
 
 def _packed_study(study: "Study") -> dict[str, Any]:
     tables = {"table": columns_of(study.table), "curve": columns_of(study.curve)}
-    return {"rank_sets": study.rank_sets, **tables}
+    return {"rank_sets": study.rank_sets, "folds": study.folds, **tables}
 
 
 def _request(file: WorkFile) -> Request:
@@ -218,9 +238,9 @@ def _resume_steps(file: WorkFile) -> Steps[_Resumed]:
         state |= opened_on(request.like, cohort)
     name = place.pop("subject")
     state["subject"] = cohort.names.index(name) if name in cohort.names else 0
-    state |= {key: place[key] for key in ("axis", "crosshair", "threshold", "baseline", "tab")}
+    state |= {key: place[key] for key in AS_THEY_WERE if key in place}
 
-    def on_grid(indices: list[int], last: int = 0) -> tuple[int, ...]:
+    def on_grid(indices: Any, last: int = 0) -> tuple[int, ...]:
         return tuple(min(i, n - last) for i, n in zip(indices, cohort.shape, strict=True))
 
     state["ranks"] = checked_ranks(on_grid(place["ranks"]), cohort.shape)
@@ -228,7 +248,8 @@ def _resume_steps(file: WorkFile) -> Steps[_Resumed]:
     if fit:
         held_out = frozenset(fit["held_out"]) & set(cohort.names)
         ranks = on_grid(fit["ranks"])
-        model, fitted = yield from fitted_steps(cohort, ranks, held_out, state["subject"])
+        norm = state["norm"]
+        model, fitted = yield from fitted_steps(cohort, ranks, held_out, state["subject"], norm)
         state |= {"model": model, "fitted": fitted, "held_out": held_out}
         if not isclose(model.rmse, fit["rmse"], rel_tol=SAME, abs_tol=1e-6):
             doubts.append(f"The training RMSE was {fit['rmse']:.4g}, and is now {model.rmse:.4g}.")
@@ -236,6 +257,13 @@ def _resume_steps(file: WorkFile) -> Steps[_Resumed]:
     if study and doubts:
         doubts.append("Run the experiment again.")
     people = work["people"] if work["people"] and work["people"]["path"] not in missing else None
+    effect, prediction = work.get("effect"), work.get("prediction")
+    if effect:
+        from ..analysis.effect import Question
+
+        asked: Any = {k: tuple(v) if isinstance(v, list) else v for k, v in effect[0].items()}
+        asked["ranks"] = asked["ranks"] and on_grid(asked["ranks"])
+        effect = Question(**asked), effect[1]
     return _Resumed(
         state,
         doubts,
@@ -243,15 +271,18 @@ def _resume_steps(file: WorkFile) -> Steps[_Resumed]:
         work["column"],
         _study(study, loaded) if study and not doubts else None,
         work["modes"] and on_grid(work["modes"]),
+        effect,
+        prediction and (prediction[0], on_grid(prediction[1])),
     )
 
 
 def _study(packed: dict[str, Any], loaded: Loaded) -> "Study":
     import pandas as pd
 
-    from ..export.study import Study
+    from ..reporting.study import Study
 
     table, curve = (pd.DataFrame(packed[key]) for key in ("table", "curve"))
     for each in (table, curve):
         each["ranks"] = [ranks and tuple(ranks) for ranks in each["ranks"]]
-    return Study(loaded.cohort, [tuple(each) for each in packed["rank_sets"]], table, curve)
+    rank_sets = [tuple(each) for each in packed["rank_sets"]]
+    return Study(loaded.cohort, rank_sets, table, curve, packed.get("folds"))

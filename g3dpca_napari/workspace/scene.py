@@ -13,6 +13,7 @@ from ..model.model import Model
 from .sources import Loaded
 
 if TYPE_CHECKING:
+    from ..analysis.morph import Morph
     from ..scans import Cohort
 
 Slicer = Callable[[int, int, int], np.ndarray]  # subject, axis, index
@@ -30,6 +31,8 @@ class View:
     limits: tuple[float, float] | None = None  # where the cohort's grey levels do not suit
     awaited: bool = False  # blank, and keeping the place of a result that is on its way
     outline: "View | None" = None  # whose edges are drawn over it
+    anatomy: "View | None" = None  # which shows wherever this signed map is within `threshold`
+    threshold: float = 0
 
     @property
     def title(self) -> str:
@@ -40,6 +43,16 @@ class View:
         return cls(
             name, lambda subject, axis, index: slice_of(volume(subject), axis, index), volume
         )
+
+    @classmethod
+    def of_morph(cls, name: str, morph: "Morph", amount: float) -> "View":
+        return cls(
+            name, lambda _, *plane: morph.slice(amount, *plane), lambda _: morph.volume(amount)
+        ).remembered()
+
+    def over(self, anatomy: "View", threshold: float, limit: float) -> "View":
+        limits = -limit, limit
+        return replace(self, difference=True, limits=limits, anatomy=anatomy, threshold=threshold)
 
     def whole(self, subject: int, shape: tuple[int, ...]) -> np.ndarray:
         if self.volume:

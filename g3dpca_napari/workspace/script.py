@@ -11,11 +11,11 @@ from .state import State
 from .work_file import columns_of
 
 if TYPE_CHECKING:
-    from ..export.study import Study
+    from ..reporting.study import Study
 
 
-def script(state: State, study: "Study | None" = None) -> str:
-    """With `study`, it ends in the experiment's tables."""
+def script(state: State, study: "Study | None" = None, more: str = "") -> str:
+    """With `study`, it ends in the experiment's tables, and then in the lines of `more`."""
     if state.loaded is None:
         return ""
     request, cohort = state.loaded.request, state.loaded.cohort
@@ -36,9 +36,10 @@ def script(state: State, study: "Study | None" = None) -> str:
         lines.append(f"cohort = cohort.including(set(cohort.names) - set({ticked_out!r}))")
     lines += _result(state)
     if study:
-        lines.append(f"errors = g3d.leave_one_out(cohort, {study.rank_sets})")
+        folds = f", folds={study.folds}" if study.folds else ""
+        lines.append(f"errors = g3d.leave_one_out(cohort, {study.rank_sets}{folds})")
         lines.append(f"curve = g3d.learning_curve(cohort, {study.rank_sets[0]})")
-    return "\n".join(lines) + "\n"
+    return "\n".join([*lines, more]).strip() + "\n"
 
 
 def _result(state: State) -> list[str]:
@@ -52,16 +53,22 @@ def _result(state: State) -> list[str]:
     if fitted is None:
         return tools
     baseline = BASELINES[state.baseline] if state.baseline and fitted.training else None
+    norm = ", norm=True" * bool(fitted.norm)
     if fitted.training is None:
         lines.append("training, model = cohort, opened")
     elif out := [name for i, name in enumerate(cohort.names) if i not in fitted.training.subjects]:
         lines.append(f"training = cohort.including(set(cohort.names) - set({out!r}))")
-        lines.append(f"model = g3d.fit(training, ranks={fitted.ranks})")
+        lines.append(f"model = g3d.fit(training, ranks={fitted.ranks}{norm})")
     else:
         lines += ["training = cohort"] if tools or baseline else []
-        lines.append(f"model = g3d.fit(cohort, ranks={fitted.ranks})")
+        lines.append(f"model = g3d.fit(cohort, ranks={fitted.ranks}{norm})")
     if scene and scene.subject and tools:
         return lines + tools
+    name, maps = cohort.names[state.subject], []
+    if state.volume_change and cohort.deformable:
+        maps.append(f"volume_change = cohort.volume_change.prepared({name!r})")
+    if state.norm and fitted.norm and not fitted.has_seen(state.subject):
+        maps.append(f"deviation = model.deviation(original, cohort.covered({name!r})).z")
     shown = "model" if state.ranks == fitted.ranks else f"model.cut({state.ranks})"
     return [
         *lines,
@@ -69,6 +76,7 @@ def _result(state: State) -> list[str]:
         f"residual = original - {shown}.reconstruct(original)",
         "print(np.sqrt(np.mean(residual**2, dtype=float)))",
         *([f"ranks = {state.ranks}", baseline.python] if baseline else []),
+        *maps,
         *tools,
     ]
 

@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Any
 from ..errors import InputError
 from ..export.display import Display, display_of
 from ..model.model import Model
-from ..model.tables import times
 from ..progress import Steps
 from ..scans import AmbiguousVolume, Listing, LoadOptions, Volume, discover, load_steps
+from ..wording import times
 from .jobs import in_one_step
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from ..scans import Cohort
 
 
@@ -28,15 +30,17 @@ class Sample:
     last_held_out: bool = False
     options: LoadOptions = field(default_factory=LoadOptions)
     credit: str = ""
+    people: "Callable[[], pd.DataFrame] | None" = None  # their table, with each one's `name`
 
 
 def synthetic_sample(heads: Callable[[], list[Volume]] | None = None) -> Sample:
     """`heads` gives them where the caller has made them already, or has begun to."""
-    from ..samples.synthetic import make_heads
+    from ..samples.synthetic import make_heads, synthetic_people
 
     in_register = LoadOptions(align="none", normalize="none")
     steps = partial(in_one_step, heads, "Making synthetic heads") if heads else make_heads
-    return Sample("synthetic head", "g3d.synthetic_heads()", steps, True, in_register)
+    python = "g3d.synthetic_heads()"
+    return Sample("synthetic head", python, steps, True, in_register, people=synthetic_people)
 
 
 def public_sample() -> Sample:

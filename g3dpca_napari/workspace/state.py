@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from ..core.baselines import Training
 from ..core.passes import Centred, Start
 from ..core.ranks import first_ranks
 from ..core.tensor import Ranks
@@ -14,8 +15,8 @@ from .scene import Scene, View
 from .sources import Loaded, Opened, Request, Sample
 
 if TYPE_CHECKING:
-    from ..core.pca import SubjectGram
     from ..core.ranks import ErrorTable
+    from ..model.norm import Deviation, Norm
     from ..scans import Cohort
 
 AXIS_NAMES = ("Left–right", "Back–front", "Foot–head")
@@ -35,8 +36,8 @@ class Fitted:
     # These follow from the rest, and arrive from the background.
     table: "ErrorTable | None" = None
     path: list[Ranks] = field(default_factory=list)
-    gram: "SubjectGram | None" = None
-    baseline_cores: dict[str, Cores] = field(default_factory=dict)
+    for_baselines: Training | None = None
+    deviation: "tuple[int, Deviation] | None" = None  # of the subject that was last shown
 
     @cached_property
     def original(self) -> View:
@@ -46,6 +47,13 @@ class Fitted:
     @property
     def ranks(self) -> Ranks:
         return self.cores.basis.ranks
+
+    @property
+    def norm(self) -> "Norm | None":
+        return self.cores.basis.norm if isinstance(self.cores.basis, Model) else None
+
+    def has_seen(self, subject: int) -> bool:
+        return self.training is not None and subject in self.training.subjects
 
     @property
     def training(self) -> Centred | None:
@@ -69,6 +77,8 @@ class State:
     crosshair: bool = False  # whether `point` is marked
     threshold: float | None = None  # beyond which a signed map lies over the anatomy, if it does
     baseline: str | None = None
+    volume_change: bool = False  # whether it is a panel, where the scans were warped
+    norm: bool = False  # whether fits learn what is usual, and the deviation is a panel
     scene: Scene | None = None  # shown in place of the comparison
     covered: bool = False  # the user's own layers have the canvas
     wide: bool = False  # napari's own panels are folded away
@@ -112,6 +122,8 @@ class State:
             fields |= {"subject": len(names) - 1, "held_out": frozenset(names[-1:])}
         else:
             fields |= {"subject": 0, "held_out": frozenset()}
+        if not (self.loaded and self.loaded.request.source is source):
+            fields["norm"] = False
         if self.loaded and self.loaded.cohort.scaled != cohort.scaled:
             fields["threshold"] = None  # it was in other units
         if self.shape != cohort.shape:

@@ -1,5 +1,6 @@
 """What the tabs' states have in common."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from .scene import Scene, View
@@ -23,8 +24,11 @@ class Tool:
     def announce(self) -> None:
         self.workspace.announce(self.topic)
 
-    def show(self, caption: str, *views: View, **options: Any) -> None:
-        self.workspace.show(Scene(views, caption, self, **options))
+    def show(
+        self, caption: str, *views: View, fields: Mapping[str, Any] = {}, **options: Any
+    ) -> None:
+        """`options` are the scene's, and `fields` change in the state at the same time."""
+        self.workspace.show(Scene(views, caption, self, **options), **fields)
 
     @property
     def showing(self) -> bool:

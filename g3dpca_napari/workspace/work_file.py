@@ -14,13 +14,13 @@ import numpy as np
 
 from ..errors import InputError
 from ..files import written_whole
-from ..model.file import MAX_BYTES
+from ..model.archive import MAX_BYTES
 from ..scans import Volume
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 WORK_SUFFIX = ".g3dwork"
 
 

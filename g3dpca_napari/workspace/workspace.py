@@ -35,7 +35,9 @@ from .state import Fitted, State
 
 Tool = TypeVar("Tool")
 LOAD, FIT, OPEN = "load", "fit", "open"
-COMPARED = frozenset({"fitted", "staged", "ranks", "baseline", "gram"})
+COMPARED = frozenset(
+    {"fitted", "staged", "ranks", "baseline", "gram", "volume_change", "norm", "deviation"}
+)
 _BACK_TO_COMPARISON: dict[str, Any] = {"scene": None, "staged": None, "covered": False}
 
 
@@ -225,7 +227,7 @@ class Workspace:
             model, fitted = result
             self.show(model=model, opened=None, fitted=fitted, held_out=names, pending=False)
 
-        steps = fitted_steps(cohort, state.ranks, names, state.subject)
+        steps = fitted_steps(cohort, state.ranks, names, state.subject, state.norm)
         self.jobs.start(FIT, steps, deliver, "Fitting", partial(self.update, pending=False))
 
     def toggle_hold_out(self) -> None:

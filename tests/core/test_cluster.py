@@ -14,7 +14,7 @@ from reference import textured
 
 import g3dpca_napari as g3d
 from g3dpca_napari.cli import scheduler
-from g3dpca_napari.core.stack import as_stack
+from g3dpca_napari.core.inputs import as_stack
 from g3dpca_napari.model.fitting import fit_steps
 from g3dpca_napari.progress import finish
 

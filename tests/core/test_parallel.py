@@ -34,7 +34,7 @@ def test_a_lower_limit_is_never_raised():
 def test_the_least_variable_caps_blas_and_the_pools(variable):
     code = """
 import threading, numpy, threadpoolctl
-from g3dpca_napari.core.stack import as_stack
+from g3dpca_napari.core.inputs import as_stack
 from g3dpca_napari.progress import finish
 def look(*_):
     libraries = threadpoolctl.threadpool_info()

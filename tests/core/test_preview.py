@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from reference import rmse, textured
 
 import g3dpca_napari as g3d
+from g3dpca_napari.core.inputs import as_stack
 from g3dpca_napari.core.preview import CompleteCore, reconstruct_slice
 from g3dpca_napari.core.ranks import PAPER_RANKS, error_table, paper_ranks
-from g3dpca_napari.core.stack import as_stack
 from g3dpca_napari.core.variation import modes_of_variation
 from g3dpca_napari.model.fitting import fit_steps
 from g3dpca_napari.progress import finish

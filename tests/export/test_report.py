@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import g3dpca_napari as g3d
-from g3dpca_napari.export.words import figure
+from g3dpca_napari.wording import figure
 
 ODD_NAMES = ["=1+1", "<img src=x>é", r"$\nosuch{$ 脳"]
 

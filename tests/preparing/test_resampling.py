@@ -75,4 +75,4 @@ def test_inside_is_where_resampling_finds_values(seed):
     source, target = Grid((9, 14, 7), move(size=2)), Grid((15, 12, 13), move(size=1.5))
     transform = Transform(move(rng.uniform(-6, 6, 3), rng.uniform(-60, 60, 3) * (seed % 2)))
     found = resample(np.ones(source.shape), source, target, transform, smooth=False)
-    assert np.array_equal(resampling.inside(source, target, transform), found > 0)
+    assert np.array_equal(resampling.inside(source, transform.moved(target)), found > 0)

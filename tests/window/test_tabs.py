@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from driving import first_number
+from g3dpca_napari.workspace.tour_stops import STOPS
 from qtpy.QtCore import QPoint, QPointF, Qt
 from qtpy.QtWidgets import (
     QAbstractButton,
@@ -17,7 +18,6 @@ from g3dpca_napari.gui.attachment import attached_to
 from g3dpca_napari.gui.scan_table import open_scan_table
 from g3dpca_napari.gui.steps.compare import CompareStep
 from g3dpca_napari.gui.tabs import TABS, ExperimentTab, ExploreTab, LearnTab, ModelTab, ScansTab
-from g3dpca_napari.workspace.tour_stops import STOPS
 
 LEFT = Qt.MouseButton.LeftButton
 

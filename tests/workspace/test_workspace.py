@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from driving import Driven, first_number
+from g3dpca_napari.workspace.tour_stops import STOPS
 from reference import rmse
 
 import g3dpca_napari as g3d
@@ -18,7 +19,6 @@ from g3dpca_napari.workspace.outputs import Outputs
 from g3dpca_napari.workspace.readout import cohort_summary, rivalry
 from g3dpca_napari.workspace.script import script
 from g3dpca_napari.workspace.tour import GIVEN_BACK, Tour
-from g3dpca_napari.workspace.tour_stops import STOPS
 
 
 def fitted_on(source):

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from qtpy.QtCore import QEvent, QLineF, QObject, QPointF, QRectF, Qt
-from qtpy.QtGui import QBrush, QColor, QImage, QPainter, QPainterPath, QPen
+from qtpy.QtGui import QBrush, QColor, QImage, QPainter, QPainterPath, QPen, QRegion
 from qtpy.QtWidgets import QLabel, QVBoxLayout, QWidget
 
 from ...export.display import VEIL_LEGEND
@@ -16,6 +16,7 @@ from .panels import panel_rectangles, to_panel
 
 DIMMED, HATCHED = QColor(0, 0, 0, 110), QColor(0, 0, 0, 230)
 CROSSHAIR, GAP = QColor(70, 210, 130, 200), 7  # pixels that stay clear about its centre
+BAR = 62, 104  # the corner in which napari draws a colour bar
 TITLE_PIXELS, BEHIND_TITLE = 17, QColor(0, 0, 0, 180)
 
 
@@ -77,7 +78,9 @@ class Marks(QWidget):
         painter.setPen(QPen(CROSSHAIR, 1))
         for layer, image, place in self._overlays:
             for panel in panel_rectangles(self._viewer, [e for e in self._layers() if e is layer]):
-                painter.setClipRect(panel)
+                bar = QRectF(panel.right() - BAR[0], panel.top(), *BAR)
+                clear = QRegion(bar.toRect()) if layer.colorbar.visible else QRegion()
+                painter.setClipRegion(QRegion(panel.toRect()) - clear)
                 painter.setTransform(to_panel(self._viewer, panel))
                 painter.drawImage(place, image)
                 painter.resetTransform()

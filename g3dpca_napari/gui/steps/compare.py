@@ -6,7 +6,7 @@ from typing import Any
 from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QMenu
 
-from ...export.words import figure
+from ...wording import figure
 from ...workspace.overlays import signed_map
 from ...workspace.panels import save_panel, save_picture
 from ...workspace.readout import readout
@@ -46,7 +46,7 @@ NIFTI = {"Compressed NIfTI (*.nii.gz)": ".nii.gz", "NIfTI (*.nii)": ".nii"}
 class CompareStep(Panel):
     topics = SLIDING | {
         *("loaded", "model", "fitted", "staged", "scene", "covered"),
-        *("axis", "wide", "core", "table", "jobs", "theme", "threshold"),
+        *("axis", "wide", "core", "table", "jobs", "theme", "threshold", "norm", "volume_change"),
     }
 
     def build(self) -> Any:
@@ -58,7 +58,8 @@ class CompareStep(Panel):
         self.rmse = line("font-size: 15px; font-weight: bold", name="rmse")
         self.rmse.tooltip = tip(
             "The root-mean-square of the residual over this subject's whole volume. "
-            "A small residual does not mean a healthy scan."
+            "After warping it leaves out the shape, and cannot be compared with the paper's. "
+            "To find what is unusual, use Statistics, Unusual."
         )
         self.details = line()
         self.details.tooltip = tip(

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from ...export.words import memory
-from ...model.tables import times
+from ...wording import memory, times
 from ...workspace.inspection import Inspection
 from ...workspace.readout import cohort_summary
 from ...workspace.resume import open_source
@@ -25,7 +24,7 @@ from ..widgets import (
     tip,
 )
 
-POSITIONS = ("Position: registered", "Position: as stored")
+POSITIONS = ("Position: registered", "Position: as stored", "Position: warped")
 SCALED = "Intensity: scaled"
 
 
@@ -44,6 +43,7 @@ class ScansStep(Panel):
         )
         self.aligned = Choice(
             "Registered scans were moved, turned and sized to match the template. "
+            "Warped ones were then bent to it as well, for sharp pictures and statistics. "
             "Others lie where their files put them.",
             self._choose_position,
         )
@@ -88,7 +88,7 @@ class ScansStep(Panel):
             enable(box, cohort and not state.opened and not loading)
         if not loading or not self.aligned.count():
             unit = cohort.unit if cohort and not cohort.scaled else ""
-            self.aligned.offer(POSITIONS, int(bool(cohort and not cohort.aligned)))
+            self.aligned.offer(POSITIONS, self._position)
             intensities = [SCALED, f"Intensity: {unit or 'as stored'}"]
             self.scaled.offer(intensities, int(bool(cohort and not cohort.scaled)))
         kinds, request = self._kinds, state.request
@@ -116,10 +116,14 @@ class ScansStep(Panel):
         return dict(request.listing.kinds) if request and request.listing else {}
 
     def _choose_position(self, text: str) -> None:
-        cohort, request = self.state.cohort, self.state.request
-        if cohort and request and cohort.aligned != (text == POSITIONS[0]):
-            back = "auto" if request.options.align == "none" else "similarity"
-            self.workspace.reload(align="none" if cohort.aligned else back)
+        if (request := self.state.request) and text != POSITIONS[self._position]:
+            registered = "similarity" if request.options.align == "auto" else "auto"
+            self.workspace.reload(align=(registered, "none", "deformable")[POSITIONS.index(text)])
+
+    @property
+    def _position(self) -> int:
+        cohort = self.state.cohort
+        return 0 if cohort is None else 2 if cohort.deformable else int(not cohort.aligned)
 
     def _choose_intensity(self, text: str) -> None:
         if (cohort := self.state.cohort) and cohort.scaled != (text == SCALED):

@@ -5,5 +5,6 @@ from .explore import ExploreTab
 from .learn import LearnTab
 from .model import ModelTab
 from .scans import ScansTab
+from .statistics import StatisticsTab
 
-TABS = (ScansTab, ExperimentTab, LearnTab, ExploreTab, ModelTab)
+TABS = (ScansTab, ExperimentTab, LearnTab, ExploreTab, StatisticsTab, ModelTab)

@@ -7,7 +7,7 @@ import pyqtgraph as pg
 
 from ...core.baselines import BASELINES
 from ...export.palette import method_colour
-from ...model.tables import times
+from ...wording import times
 from ...workspace.experiment import Experiment
 from ...workspace.readout import rivalry
 from .. import dialogs
@@ -37,10 +37,15 @@ class ExperimentTab(Panel):
         self.experiment = self.workspace.tool(Experiment)
         self.run = button(
             "Run the experiment",
-            "Hold out each subject in turn, at the current ranks and at the paper's three sizes.",
+            "Hold out each person in turn, or 20 groups of them where there are over 30, at the "
+            "current ranks and at the paper's three sizes.",
             self.experiment.run,
         )
-        self.report = button("Report…", "Save the experiment as a web page.", self._report)
+        self.report = button(
+            "Report…",
+            "Save the experiment as a web page, with any modes and statistics.",
+            self._report,
+        )
         self.baseline = Choice(
             "Show another method's reconstruction beside ours. It needs a fit.",
             lambda name: self.workspace.show(baseline=None if name == NO_BASELINE else name),
@@ -88,22 +93,28 @@ class ExperimentTab(Panel):
 
     def _show_results(self) -> None:
         study, cohort, page = self.experiment.study, self.state.cohort, self.pages.current
-        ready = cohort if page == "Costs" else study
-        self.invitation.value = INVITATION if cohort else "Load scans first."
-        reveal(self.invitation, not ready)
-        reveal(self.legend, study and page in ("Plot", "Learning curve"))
+        so_far = self.experiment.so_far if page == "Plot" else ()
+        ready = cohort if page == "Costs" else study or so_far
+        invitation = INVITATION if cohort else "Load scans first."
+        self.invitation.value = (study.caveats if study else "") if ready else invitation
+        reveal(self.invitation, self.invitation.value)
+        reveal(self.legend, ready and page in ("Plot", "Learning curve"))
         for plot in (self.errors, self.curve):
             plot.clear()
-            plot.getPlotItem().setVisible(study is not None)
+            plot.getPlotItem().setVisible(bool(ready))
         if not ready:
             self.table.fill([], [])
             return
-        from ...export.study import readable_sizes, readable_summary
+        from ...model.experiment import score_table
+        from ...reporting.study import readable_sizes, readable_summary
 
         if page == "Costs" and cohort:
             self.sizes.fill_from(readable_sizes(cohort.shape, max(1, len(cohort) - 1)))
+        elif so_far and cohort:
+            table = score_table(cohort.names, so_far)
+            self._draw(self.errors, table, "coefficients", "coefficients a scan")
         elif study and page == "Numbers":
-            self.table.fill_from(readable_summary(study.table))
+            self.table.fill_from(readable_summary(study))
         elif study and page == "Plot":
             self._draw(self.errors, study.table, "coefficients", "coefficients a scan")
         elif study:
@@ -123,7 +134,7 @@ class ExperimentTab(Panel):
                 pen=None,
                 brush=colour + "70",
             )
-            if logarithmic:
+            if logarithmic and not self.experiment.so_far:
                 dots.sigClicked.connect(lambda _, points, *__: self._show(points[0].data()))
             plot.curve(place(means.index.to_numpy(float)), means.to_numpy(), colour, None)
             plot.addItem(dots)

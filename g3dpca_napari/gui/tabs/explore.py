@@ -1,5 +1,6 @@
 """The Explore tab."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,7 @@ import pyqtgraph as pg
 from magicgui.widgets import FloatSlider
 
 from ...export.palette import DISTINCT
-from ...export.words import figure, share
-from ...model.tables import times
+from ...wording import figure, share, times
 from ...workspace.explore import Explore
 from ...workspace.groups import Groups
 from .. import dialogs
@@ -18,40 +18,48 @@ from ..panel import Panel
 from ..plot import Plot
 from ..table import Table
 from ..widgets import STRETCH, Choice, button, column, enable, label, put, reveal, row, slider
-from .people import ABSENT, CHOOSE, TABLES
+from .people import WHERE
+from .shape import ShapePage
 
 NO_VALUE = "#8c8c8c"
 MOST_MODES = 50
 
 
 class ExploreTab(Panel):
-    """How the subjects differ: modes of variation, scores and groups."""
+    """How the subjects differ: modes of variation, scores and shape."""
 
     title = "Explore"
-    topics = frozenset({"fitted", "opened", "subject", "walk", Explore.topic, Groups.topic})
+    topics = (
+        frozenset({"fitted", "opened", "subject", "walk", Explore.topic, Groups.topic})
+        | ShapePage.topics
+    )
 
     def build(self) -> Any:
         self.explore, self.groups = self.workspace.tool(Explore), self.workspace.tool(Groups)
         self.find = button(
             "Find the modes",
             "PCA of the subjects' cores at the current ranks.",
-            self.explore.find_modes,
+            partial(self.explore.find_modes, show=True),
         )
         self.invitation = label(wrap=True)
         self.errors = Table(
             "Subjects by error, largest first. Click one to see it.", self._by_error
         )
+        self.shape = ShapePage(self.attachment)
+        self.found = {"Modes": self._modes(), "Scatter": self._scatter(), "Errors": self.errors}
+        tips = {
+            "Modes": "Move the mean along a mode of variation.",
+            "Scatter": "Subjects on two modes.",
+            "Errors": "Subjects sorted by error.",
+        }
         self.pages = Pages(
-            {
-                "Modes": ("Walk the mean along a mode of variation.", self._modes()),
-                "Scatter": ("Subjects on two modes.", self._scatter()),
-                "Groups": ("Colour and compare subjects by a table.", self._groups()),
-                "Errors": ("Subjects sorted by error.", self.errors),
-            },
-            lambda: None,
+            {title: (tips[title], column(page)) for title, page in self.found.items()}
+            | {"Shape": ("What warping did to a subject.", self.shape.body)},
+            lambda: self.refresh(self.topics),
         )
         self.start = column(self.find, self.invitation, STRETCH)
-        return column(self.start, self.pages.body)
+        self.pages.body.native.layout().addWidget(self.start.native, 100)
+        return self.pages.body
 
     def _modes(self) -> Any:
         self.mode = Choice("Which mode, with its share of the variance.", lambda _: self._walk())
@@ -63,16 +71,20 @@ class ExploreTab(Panel):
             max=3,
             step=0.1,
         )
-        self.about = label(wrap=True)
+        self.shares = Plot(self.viewer, "Each mode's share of the variance, in per cent.", 50)
+        again = button("Find again", "Use the current ranks.", self.explore.find_modes)
+        self.save = button(
+            "Save…",
+            "The mean, the scores and the variances; and the first three modes and this one, "
+            "as volumes at ±2 SD and as animations.",
+            self._save,
+        )
         return column(
-            self.mode,
+            row(self.mode, again, self.save, grow=self.mode),
             row(label("Deviations"), self.deviations, grow=self.deviations),
-            self.about,
-            row(
-                button("Find again", "Use the current ranks.", self.explore.find_modes),
-                button("Save scores…", "Each subject's scores and error, as CSV.", self._save),
-            ),
-            STRETCH,
+            self.shares,
+            grow=self.shares,
+            spacing=2,
         )
 
     def _scatter(self) -> Any:
@@ -80,34 +92,22 @@ class ExploreTab(Panel):
             Choice(f"The mode along the {side}.", lambda _: self._draw())
             for side in ("bottom", "side")
         ]
+        self.column = Choice(f"The column to colour subjects by. {WHERE}", self.groups.choose)
+        self.column.setPlaceholderText("No table")
         self.plot = Plot(self.viewer, "Click a subject to see it. Diamonds are held out.", 90)
-        self.dots = pg.ScatterPlotItem()
-        self.dots.sigClicked.connect(lambda _, points, *__: self._show(points[0].data()))
-        self.plot.addItem(self.dots)
+        self.dots = self.plot.subjects(self._show, lambda: self.state.cohort)
         self.legend = Legend()
-        return column(row(*self.axes), self.plot, self.legend, grow=self.plot, spacing=2)
-
-    def _groups(self) -> Any:
-        self.column = Choice("The column to colour and group subjects by.", self.groups.choose)
-        self.pair = [Choice(f"The {which} group.", lambda _: None) for which in ("first", "second")]
-        self.difference = button(
-            "Show",
-            "The two groups' mean reconstructions, and their difference.",
-            lambda: self.explore.show_groups(*(each.currentText() for each in self.pair)),
-        )
-        self.mismatch = label(wrap=True)
-        self.choices = row(self.pair[0], label("minus"), self.pair[1], self.difference)
-        opener = button("Open a table…", "A CSV, TSV or Excel file.", self._open)
-        return column(
-            row(opener, self.column, grow=self.column), self.choices, self.mismatch, STRETCH
-        )
+        controls = row(*self.axes, self.column)
+        return column(controls, self.plot, self.legend, grow=self.plot, spacing=2)
 
     def refresh(self, topics: frozenset[str]) -> None:
-        state, explore, variation = self.state, self.explore, self.explore.variation
-        if topics == {"walk"}:
+        state, explore, modes = self.state, self.explore, self.explore.modes
+        if topics <= {"walk", "scene"} and self.pages.current != "Shape":
             return
-        reveal(self.start, not variation)
-        reveal(self.pages.body, variation)
+        self.shape.refresh(topics)
+        reveal(self.start, not modes and self.pages.current != "Shape")
+        for page in self.found.values():
+            reveal(page, modes)
         enable(self.find, state.fitted)
         self.invitation.value = (
             "Modes of variation are the main ways in which these subjects differ."
@@ -116,40 +116,31 @@ class ExploreTab(Panel):
             if state.opened
             else "Press Fit first. Then see the main ways in which the subjects differ."
         )
-        if variation is None or state.cohort is None:
+        if modes is None or state.cohort is None:
             return
-        shares = enumerate(variation.shares[:MOST_MODES], 1)
-        modes = [f"Mode {n}: {share(part, 1)} of the variance" for n, part in shares]
-        self.mode.offer(modes, explore.mode)
+        shares = modes.variance[:MOST_MODES]
+        titles = [f"Mode {n}: {share(part, 1)}" for n, part in enumerate(shares, 1)]
+        self.mode.offer(titles, explore.mode)
         put(self.deviations, explore.deviations)
         for default, choice in enumerate(self.axes):
             wanted = choice.currentIndex() if choice.count() else default
-            choice.offer([mode.split(" of")[0] for mode in modes], min(wanted, len(modes) - 1))
-        self.about.value = f"From the training subjects' cores at {times(variation.basis.ranks)}."
-        names, held_out = state.cohort.names, self._held_out
+            choice.offer(titles, min(wanted, len(titles) - 1))
+        self.shares.clear()
+        bars = {"x": np.arange(len(shares)) + 1, "height": 100 * shares, "width": 0.8}
+        self.shares.addItem(pg.BarGraphItem(**bars, brush=DISTINCT[0], pen=pg.mkPen(None)))
+        self.shares.name_axes(f"modes of the cores at {times(modes.ranks)}", "%")
+        names, held_out, rmse = state.cohort.names, self._held_out, modes.cores.rmse
         self.errors.fill(
-            ("Subject", f"RMSE at {times(variation.basis.ranks)}", ""),
-            [(names[i], figure(variation.rmse[i]), "held out" * held_out[i]) for i in self._order],
+            ("Subject", f"RMSE at {times(modes.ranks)}", ""),
+            [(names[i], figure(rmse[i]), "held out" * held_out[i]) for i in self._order],
         )
-        self._show_groups()
+        self.column.offer_text(self.groups.columns, self.groups.column)
         self._draw()
 
-    def _show_groups(self) -> None:
-        groups = self.groups
-        columns, names = groups.columns, list(groups.groups)
-        self.column.offer(columns, columns.index(groups.column) if groups.column in columns else -1)
-        for default, choice in enumerate(self.pair):
-            chosen = choice.currentText()
-            choice.offer(names, names.index(chosen) if chosen in names else default)
-        enable(self.column, columns)
-        enable(self.choices, len(names) > 1)
-        elsewhere = f"{CHOOSE} It is under Scans, People." if groups.id_columns else ABSENT
-        self.mismatch.value = groups.mismatch if columns else elsewhere
-
     def _draw(self) -> None:
-        if (variation := self.explore.variation) is None:
+        if (modes := self.explore.modes) is None:
             return
-        x, y = (variation.scores[:, choice.currentIndex()] for choice in self.axes)
+        x, y = (modes.variation.scores[:, choice.currentIndex()] for choice in self.axes)
         subjects, ink = range(len(x)), self.plot.ink
         colours, legend = self._colours(len(x))
         self.dots.setData(
@@ -186,8 +177,8 @@ class ExploreTab(Panel):
 
     @property
     def _order(self) -> list[int]:
-        variation = self.explore.variation
-        return np.argsort(-variation.rmse).tolist() if variation else []
+        modes = self.explore.modes
+        return np.argsort(-modes.cores.rmse).tolist() if modes else []
 
     def _walk(self) -> None:
         self.explore.walk(self.mode.currentIndex(), round(self.deviations.value, 2))
@@ -198,10 +189,9 @@ class ExploreTab(Panel):
     def _show(self, subject: int) -> None:
         self.workspace.show(subject=int(subject))
 
-    def _open(self) -> None:
-        if path := dialogs.file(self.body.native, "Open a table", TABLES):
-            self.groups.open(path)
-
     def _save(self) -> None:
-        if path := dialogs.destination(self.body.native, "Save the scores", "scores.csv"):
-            self.explore.save_scores(path)
+        folder, overwrite = dialogs.results_folder(
+            self.body.native, "Choose a folder for the modes"
+        )
+        if folder:
+            self.explore.save(folder, overwrite)

@@ -11,9 +11,11 @@ from qtpy.QtWidgets import QSpinBox
 from ...export.palette import DISTINCT
 from ...workspace.lesson import Lesson
 from ...workspace.parts import Parts
+from ...workspace.sources import Sample
 from ...workspace.state import AXIS_NAMES
 from ...workspace.tour import Tour
-from ...workspace.tour_stops import STOPS
+from ...workspace.tours.findings import FINDINGS
+from .. import dialogs
 from ..legend import Legend
 from ..pages import Pages
 from ..panel import Panel
@@ -37,6 +39,7 @@ WELCOME = (
     "Why does PCA fail on a handful of scans, and why does G3D-PCA not? A ten-minute tour, on the "
     "loaded scans or on the synthetic sample. Your settings come back when it ends."
 )
+REPLACE = "This tour loads the synthetic heads in place of your scans and their results. Go on?"
 
 
 class LearnTab(Panel):
@@ -66,14 +69,26 @@ class LearnTab(Panel):
             wrap=True, style="font-size: 16px; font-weight: bold; font-style: italic"
         )
         self.start = button("Start the tour", "Begin the guided lesson.", tour.start)
+        self.second = button(
+            "Second tour: findings",
+            "Alignment, modes, age, a coin toss and a tumour, on the synthetic sample.",
+            self._second_tour,
+        )
+        self.starts = row(self.start, self.second)
         self.back = button("‹ Back", "The previous step.", partial(tour.move, -1))
         self.next = button("Next ›", "The next step.", partial(tour.move, 1))
         self.end = button("End", "Leave the tour, and put your settings back.", tour.end)
         self.place = label()
         self.moves = row(self.back, self.next, self.place, STRETCH, self.end)
         return column(
-            self.start, self.moves, self.stop_title, self.stop_text, self.question, STRETCH
+            self.starts, self.moves, self.stop_title, self.stop_text, self.question, STRETCH
         )
+
+    def _second_tour(self) -> None:
+        request = self.state.loaded and self.state.loaded.request
+        is_own = request and not isinstance(request.source, Sample)
+        if not is_own or dialogs.confirm(self.body.native, REPLACE):
+            self.tour.start(FINDINGS)
 
     def _algorithm(self) -> Any:
         lesson = self.lesson
@@ -130,12 +145,12 @@ class LearnTab(Panel):
         self.stop_title.value = stop.title if stop else ""
         self.stop_text.value = stop.text if stop else WELCOME
         self.question.value = stop.question if stop else ""
-        self.place.value = f"{position + 1} of {len(STOPS)}"
-        self.next.text = "Finish" if position == len(STOPS) - 1 else "Next ›"
+        self.place.value = f"{position + 1} of {len(self.tour.course.stops)}"
+        self.next.text = "Finish" if position + 1 == len(self.tour.course.stops) else "Next ›"
         for widget in (self.moves, self.stop_title, self.question):
             reveal(widget, stop)
-        reveal(self.start, not stop)
-        enable(self.start, not self.workspace.jobs.progress)
+        reveal(self.starts, not stop)
+        enable(self.starts, not self.workspace.jobs.progress)
         enable(self.back, position)
 
     def _show_lesson(self) -> None:

@@ -3,13 +3,14 @@
 from functools import partial
 from typing import Any
 
+from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QApplication
 
-from ...export.words import figure
-from ...model.file import SUFFIX
-from ...model.tables import times
+from ...model.archive import SUFFIX
+from ...wording import figure, times
 from ...workspace.experiment import Experiment
 from ...workspace.outputs import Outputs
+from ...workspace.prediction import Prediction
 from ...workspace.resume import NAMES_WARNING, open_file, save_work
 from ...workspace.script import script
 from ...workspace.work_file import WORK_SUFFIX
@@ -100,13 +101,21 @@ class ModelTab(Panel):
         reveal(self.results, results is not None)
         self.body.native.layout().setStretchFactor(self.results, 100)
         if results is not None:
-            rows = [
-                (each.volume, "", each.error or each.skipped)
-                if each.error or each.skipped
-                else (each.volume, figure(each.rmse), each.flag)
-                for each in results.itertuples()
-            ]
-            self.results.fill(("Scan", "RMSE", "Doubts"), rows)
+            self._list(results, sort=Outputs.topic in topics)
+
+    def _list(self, results: Any, sort: bool) -> None:
+        titles = {"rmse": ("RMSE", 4), "peak": ("Peak |z|", 3), "p": ("p", 2)}
+        titles = {name: each for name, each in titles.items() if name in results}
+
+        def cells(row: Any) -> tuple[str, ...]:
+            absent = row["error"] or row["skipped"]
+            numbers = ("" if absent else figure(row[name], n) for name, (_, n) in titles.items())
+            return row["volume"], *numbers, absent or row["flag"]
+
+        header = "Scan", *(title for title, _ in titles.values()), "Doubts"
+        self.results.fill(header, [cells(row) for row in results.to_dict("records")])
+        if sort and "peak" in titles:
+            self.results.sortByColumn(header.index("Peak |z|"), Qt.SortOrder.DescendingOrder)
 
     def _save(self) -> None:
         if path := dialogs.destination(self.body.native, "Save the model", f"model{SUFFIX}"):
@@ -123,7 +132,9 @@ class ModelTab(Panel):
 
     def _copy(self) -> None:
         state = self.state
-        QApplication.clipboard().setText(script(state, self.workspace.tool(Experiment).study))
+        tool = self.workspace.tool
+        text = script(state, tool(Experiment).study, tool(Prediction).python)
+        QApplication.clipboard().setText(text)
         notice = "Copied the Python for this result."
         if state.scene and not state.scene.python:
             notice = "Copied the Python for the comparison. What the canvas shows now has none."

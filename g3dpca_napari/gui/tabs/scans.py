@@ -7,9 +7,8 @@ from qtpy.QtWidgets import QDoubleSpinBox
 from superqt import QRangeSlider
 
 from ...export.scan_table import COLUMNS, FOUND, found_rows, scan_rows
-from ...export.words import memory
-from ...model.tables import times
 from ...scans import AVERAGE, Listing, clear_cache
+from ...wording import memory, times
 from ...workspace.inspection import Inspection
 from ...workspace.jobs import in_one_step
 from ...workspace.scan_table import ScanTable

@@ -95,6 +95,7 @@ def _choices(evidence: Evidence, options: LoadOptions) -> Preparation:
         region=evidence.region,
         masked=evidence.region is not None and not options.region_is_box,
         home=alignment.home,
+        deformable=options.deforms,
     )
 
 

@@ -4,6 +4,7 @@
     Measure   one scan's voxels          -> a downsampled copy, and a summary
     Align     the copies                 -> a transform for each, and its fit
     Decide    summaries and transforms   -> the grid, the intensity rule, persons and flags
+    Deform    the placed scans           -> a displacement for each, where that is chosen
     Resample  a scan and the decisions   -> its volume
 
 Each slow stage is cached by what goes into it, so a later choice repeats no earlier stage.
@@ -14,10 +15,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...progress import Steps
+from ..memory import check_room
 from ..options import LoadOptions
 from ..scan import Scan
 from . import stages
 from .decide import Decisions, Evidence, decide
+from .deform import Deformed
 from .faults import Unreadable, listed
 from .resample import Resampled
 from .stages import Reference, Work
@@ -40,6 +43,7 @@ class Prepared:
 
     evidence: Evidence
     decisions: Decisions
+    deformed: Sequence[Deformed]  # empty unless the alignment is deformable
     volumes: Sequence[Resampled]
     errors: dict[str, str]  # why each of the others could not be read
 
@@ -71,6 +75,11 @@ def prepare(request: Request, work: Work) -> Steps[Prepared]:
         evidence = yield from stages.align_on_region(evidence, request.region, model, work)
 
     decisions = decide(evidence, options, model.preparation if model else None)
+    check_room(decisions.preparation.shape)
 
-    volumes = yield from stages.resample(evidence, decisions, model, options, work)
-    return Prepared(evidence, decisions, volumes, errors)
+    deformed: Sequence[Deformed] = ()
+    if decisions.preparation.deformable:
+        deformed = yield from stages.deform(evidence, decisions, model, work)
+
+    volumes = yield from stages.resample(evidence, decisions, deformed, model, options, work)
+    return Prepared(evidence, decisions, deformed, volumes, errors)

@@ -2,15 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass
+from functools import cached_property
 
 import numpy as np
 
 from ...errors import InputError
-from ..grid import Grid
+from ..grid import Grid, box_between
 from ..options import check_voxels
 from ..register.agreement import Agreement
-from ..register.downsampled import Downsampled
+from ..register.downsampled import Downsampled, voxel_for
+from ..resampling import resample
 from .region import Region
+
+VOLUME_CHANGE = "volume change"  # as a kind
+WORKING_VOXELS = 2_500_000  # a head at a little under 2 mm
+MARGIN = 5  # voxels around a mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +40,9 @@ class Preparation:
     surroundings: Downsampled | None = None
     neighbourhood: Downsampled | None = None
     subjects: int = 0  # how many those are
+    deformable: bool = False
+    # What a new scan is warped to where the mean will not do, since it is blank outside the mask.
+    unmasked: Downsampled | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -46,6 +55,20 @@ class Preparation:
     @property
     def spacing(self) -> tuple[float, ...]:
         return tuple(self.grid.spacing.tolist())
+
+    @cached_property
+    def modelled(self) -> np.ndarray:
+        """Booleans on the grid: inside the region's mask, or everywhere."""
+        if not (self.region and self.masked):
+            return np.ones(self.shape, bool, order="F")
+        return resample(self.region.mask, self.region.grid, self.grid, smooth=False) >= 0.5
+
+    @property
+    def working_grid(self) -> Grid:
+        """On which deformations are found. It shows a mask's outline, and is never very large."""
+        margin = MARGIN * self.masked
+        grid = self.grid.cut(box_between(-margin, np.add(self.shape, margin)))
+        return grid.coarser(voxel_for(grid, WORKING_VOXELS))
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """Plain arrays of numbers and text, for the model file."""
@@ -67,6 +90,7 @@ class Preparation:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Preparation":
         """The reverse of `to_arrays`. Raises InputError where an entry is missing or wrong."""
+        arrays = {"deformable": np.array(False), **arrays}  # which formats 1 and 2 never were
         own = {name: _entry(arrays, name, kinds, ()).item() for name, kinds in _SCALARS.items()}
         own |= {name: _image(arrays, name) for name in _IMAGES if name in arrays}
         if "home_shape" in arrays:
@@ -83,9 +107,9 @@ class Preparation:
         )
 
 
-_IMAGES = ("surroundings", "neighbourhood")
+_IMAGES = ("surroundings", "neighbourhood", "unmasked")
 _SCALARS = {
-    **dict.fromkeys(("registered", "scaled", "oriented", "filled", "masked"), "b"),
+    **dict.fromkeys(("registered", "scaled", "oriented", "filled", "masked", "deformable"), "b"),
     "unit": "U",
     "kind": "U",
     "subjects": "iu",

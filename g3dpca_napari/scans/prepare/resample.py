@@ -1,5 +1,6 @@
 """Resample: from one scan, its transform and the decisions to its volume, interpolated once."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -12,7 +13,7 @@ from ..intensity import cleaned, survey
 from ..register.average import Average, blurred
 from ..register.downsampled import Downsampled, downsampled_grid
 from ..register.members import Placed, seen_on
-from ..resampling import inside, resample
+from ..resampling import resample
 from ..scan import Scan
 from ..storage.store import Kept, Store
 from ..transform import Transform
@@ -66,12 +67,6 @@ class Plan:
         padded[np.abs(padded - background) < ROUNDING * (bright - dark)] = background
         return resample(padded, wider, self.preparation.grid, fill=background)
 
-    @cached_property
-    def outside(self) -> np.ndarray:
-        region = self.preparation.region
-        assert region
-        return resample(region.mask, region.grid, self.preparation.grid, smooth=False) < 0.5
-
 
 def resample_all(
     tasks: Sequence[Task],
@@ -114,22 +109,38 @@ def _resampled(plan: Plan, task: Task) -> Resampled:
 
 
 def _on_grid(plan: Plan, task: Task) -> tuple[np.ndarray, np.ndarray]:
-    preparation, told, transform = plan.preparation, task.measurement.intensity, task.transform
-    source, grid, raw = task.measurement.member.grid, preparation.grid, task.scan.read()
+    preparation = plan.preparation
+    volume, covered = scan_on(preparation.grid, preparation.scaled, task)
+    if plan.average and not covered.all():
+        np.copyto(volume, plan.fill, where=~covered)
+    if preparation.masked:
+        np.copyto(volume, np.float32(preparation.levels[0]), where=~preparation.modelled)
+    return volume, covered
+
+
+def scan_on(grid: Grid, scaled: bool, task: Task) -> tuple[np.ndarray, np.ndarray]:
+    """The scan in the cohort's place and numbers, and where on `grid` it was really scanned."""
+    told, transform = task.measurement.intensity, task.transform
+    source, raw = task.measurement.member.grid, task.scan.read()
     data, padding = cleaned(raw, task.scan.unit)
     if padding is not None:
         data = np.where(padding, np.float32(told.background), data)
     elif task.measurement.padded and transform.moves:  # a scan that stays keeps every voxel
         padding = survey(raw, task.scan.unit)[1]
 
-    volume = resample(data, source, grid, transform, fill=told.background)
-    if preparation.scaled:
+    covered = np.empty(grid.shape, bool, order="F")
+    volume = resample(data, source, grid, transform, fill=told.background, within=covered)
+    if scaled:
         volume /= np.float32(told.scale)
-    covered = inside(source, grid, transform)
     if padding is not None:
         covered &= resample(padding, source, grid, transform) < TOUCHED
-    if plan.average and not covered.all():
-        np.copyto(volume, plan.fill, where=~covered)
-    if preparation.masked:
-        np.copyto(volume, np.float32(preparation.levels[0]), where=plan.outside)
     return volume, covered
+
+
+def unpacked(bits: Kept | None, shape: tuple[int, ...]) -> np.ndarray:
+    """`Resampled.covered` as booleans."""
+    if bits is None:
+        return np.ones(shape, bool, order="F")
+    return (
+        np.unpackbits(np.asarray(bits), count=math.prod(shape)).view(bool).reshape(shape, order="F")
+    )

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from ...progress import Steps
+from ..displacement import Displacement
 from ..grid import Grid
 from ..intensity import Intensity, survey
-from ..memory import bytes_of, check_room, threads_for
+from ..memory import bytes_of, threads_for
 from ..options import LoadOptions
 from ..register import template as templates
 from ..register.agreement import Agreement
@@ -19,12 +20,13 @@ from ..register.members import Alignment, Member, Registration
 from ..register.repeats import Repeat, find_repeats
 from ..scan import Scan
 from ..storage.reuse import Cache
-from ..storage.store import Store
+from ..storage.store import Store, open_store
 from ..transform import Transform
 from ..volume import Volume
 from ..waiting import Mapper, called, mapped
 from . import quality
 from .decide import Decisions, Evidence
+from .deform import STAGE, Deformed, Deformer
 from .faults import fault_of
 from .measure import COPY_BYTES, Measurement
 from .measure import measure as measure_one
@@ -33,9 +35,10 @@ from .region import Region
 from .regional import Regional, on_region
 from .resample import Resampled, Task, resample_all
 
+DEFORMING_COPIES = 6  # times those of resampling
 _CLASSES = (
     *(Grid, Transform, Intensity, Downsampled, Member, Measurement),
-    *(Agreement, Registration, Alignment, Region, Regional, Resampled),
+    *(Agreement, Registration, Alignment, Region, Regional, Resampled, Displacement, Deformed),
 )
 
 
@@ -101,7 +104,7 @@ def align(
     members = [replace(measurements[n].member, votes=v) for n, v in zip(order, votes, strict=True)]
     chosen = scans.index(template) if template else None
     seed = None if chosen is None else order.index(chosen)
-    mode = templates.effective_mode(members, options.align)
+    mode = templates.effective_mode(members, "auto" if options.deforms else options.align)
 
     def make(_: Store) -> Steps[tuple[Alignment, Sequence[Repeat]]]:
         mapper = work.over()
@@ -190,25 +193,74 @@ def align_on_region(
     )
 
 
+def deform(
+    evidence: Evidence, decisions: Decisions, model: Reference | None, work: Work
+) -> Steps[Sequence[Deformed]]:
+    preparation, template = decisions.preparation, evidence.template
+    tasks, voters = _tasks(evidence, ()), _voters(evidence, decisions)
+    shape = preparation.working_grid.shape
+    mapper = work.over((DEFORMING_COPIES, *shape), *(scan.shape for scan in evidence.scans))
+
+    def make(store: Store) -> Steps[Sequence[Deformed]]:
+        scratch, lease = yield from called(
+            STAGE, open_store, None, 3 * bytes_of(shape) * len(tasks)
+        )
+        try:
+            deformer = Deformer(preparation, mapper, scratch)
+            images = yield from deformer.images(tasks)
+            found: list[Any]
+            if model:
+                target = yield from called("Reading the model", deformer.image_of, model.mean)
+                found = yield from deformer.to_template(images, target)
+            elif template is None:
+                found = yield from deformer.to_average(images, voters, decisions.persons)
+            else:
+                others = [*images[:template], *images[template + 1 :]]
+                found = [*(yield from deformer.to_template(others, images[template]))]
+                found.insert(template, None)
+            return tuple((yield from deformer.finished([*zip(images, found, strict=True)], store)))
+        finally:
+            if lease:
+                lease.release()
+
+    inputs = [
+        "deform",
+        evidence.scans,
+        [each.transform for each in tasks],
+        replace(preparation, kind=""),
+        model or [template, voters, [*map(decisions.persons.index, decisions.persons)]],
+    ]
+    size = len(tasks) * bytes_of(shape) * (3 if preparation.masked else 1) // 2
+    return (yield from work.cache.cached(inputs, size, make))
+
+
+def _tasks(evidence: Evidence, deformed: Sequence[Deformed]) -> list[Task]:
+    alignment = evidence.alignment
+    transforms = [each.transform for each in alignment.registrations]
+    members = [each.member for each in evidence.measurements]
+    earlier = [each.transform for each in (evidence.before_region or alignment).registrations]
+    whole = zip(members, earlier, strict=True)
+    near = [*zip(evidence.near or members, transforms, strict=True)]
+    for n, each in enumerate(deformed):
+        transforms[n] = replace(transforms[n], displacement=each.displacement)
+    return list(map(Task, evidence.scans, evidence.measurements, transforms, whole, near))
+
+
+def _voters(evidence: Evidence, decisions: Decisions) -> list[int]:
+    sound = set(decisions.sound)
+    return [n for n in evidence.alignment.fitting if n in sound] or decisions.sound
+
+
 def resample(
     evidence: Evidence,
     decisions: Decisions,
+    deformed: Sequence[Deformed],
     model: Reference | None,
     options: LoadOptions,
     work: Work,
 ) -> Steps[Sequence[Resampled]]:
     preparation, alignment = decisions.preparation, evidence.alignment
-    check_room(preparation.shape)
-    transforms = [each.transform for each in alignment.registrations]
-    members = [each.member for each in evidence.measurements]
-    earlier = [each.transform for each in (evidence.before_region or alignment).registrations]
-    whole, near = (
-        zip(members, earlier, strict=True),
-        zip(evidence.near or members, transforms, strict=True),
-    )
-    tasks = list(map(Task, evidence.scans, evidence.measurements, transforms, whole, near))
-    sound = set(decisions.sound)
-    voters = [n for n in alignment.fitting if n in sound] or decisions.sound
+    tasks, voters = _tasks(evidence, deformed), _voters(evidence, decisions)
     overview = None
     if model and preparation.surroundings:
         overview = preparation.surroundings.grid
@@ -227,8 +279,7 @@ def resample(
     inputs = [
         "resample",
         evidence.scans,
-        transforms,
-        earlier,
+        [(each.transform, each.whole[1]) for each in tasks],
         replace(preparation, kind=""),
         overview,
         model or voters,

@@ -7,14 +7,13 @@ from functools import cached_property
 import numpy as np
 from nibabel.affines import apply_affine
 
-from ..grid import Grid
+from ..grid import LEAST_SIDE, Grid
 from ..intensity import subsample
 from ..resampling import binned, interpolate
 from ..transform import IDENTITY, Transform
 
 # A head comes to voxels of about 4, 8 and 16 mm, and a hippocampus or a mouse to as many voxels.
 FINE, COARSE, ROUGH = 220_000, 15_000, 2_500
-LEAST_SIDE = 4  # voxels along every axis
 ANATOMY_CONTRAST = 0.15  # of bright tissue
 
 

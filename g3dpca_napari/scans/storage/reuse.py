@@ -105,6 +105,8 @@ def _chunks(value: Any, stamp: Callable[[Sequence[Path]], str]) -> Iterator[byte
     if isinstance(value, np.ndarray):
         yield repr((value.shape, value.dtype)).encode()
         yield np.asfortranarray(value).T.data
+    elif isinstance(value, Stored):
+        yield value.path.name.encode()  # which is random, and never used again
     elif isinstance(value, Scan):
         yield from _chunks([value.part, value.unit, value.stamp, stamp(value.files)], stamp)
     elif is_dataclass(value):

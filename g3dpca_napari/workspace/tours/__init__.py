@@ -1,0 +1,1 @@
+"""What the guided tours say and show."""
