@@ -1,17 +1,16 @@
 """Deformable alignment beside Greedy and ANTsPy's SyN, all to one scan after our similarity."""
 
-import io
 import os
 import tempfile
 import warnings
-from contextlib import redirect_stdout
 from itertools import combinations
 from pathlib import Path
 from statistics import median
 from unittest.mock import patch
 
+import nibabel
 import numpy as np
-from common import Rows, seconds
+from common import Rows, ants, seconds
 from template import dice
 
 import g3dpca_napari as g3d
@@ -106,14 +105,8 @@ def _greedy(cohort: g3d.Cohort, subject: int, labels: np.ndarray) -> tuple[float
 
 
 def _ants(cohort: g3d.Cohort, subject: int, labels: np.ndarray) -> tuple[float, np.ndarray]:
-    import ants
-
-    fixed, moving, carried = (
-        ants.from_numpy(np.array(each), spacing=cohort.spacing)
-        for each in (cohort[0], cohort[subject], labels)
-    )
-    found: dict[str, object] = {}
-    with redirect_stdout(io.StringIO()):
-        taken = seconds(lambda: found.update(ants.registration(fixed, moving, "SyN")))
-    result = ants.apply_transforms(fixed, carried, found["fwdtransforms"], "nearestNeighbor")
-    return taken, result.numpy()
+    with tempfile.TemporaryDirectory() as scratch:
+        paths = [Path(scratch, f"{name}.nii") for name in ("fixed", "moving", "labels")]
+        for path, each in zip(paths, (cohort[0], cohort[subject], labels), strict=True):
+            nibabel.Nifti1Image(each.astype("f4"), np.diag([*cohort.spacing, 1])).to_filename(path)
+        return ants("SyN", *paths)

@@ -1,14 +1,15 @@
 """Reading, registering and resampling a scan, beside ANTsPy's similarity registration."""
 
 import os
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from unittest.mock import patch
 
+import nibabel
 import numpy as np
+from common import ants
 
 import g3dpca_napari as g3d
 
@@ -44,24 +45,11 @@ def _ours(paths: list[Path], count: int) -> tuple[float, list[float]]:
 
 
 def _ants(paths: list[Path]) -> tuple[float, list[float]]:
-    import ants
-
-    fixed = ants.image_read(str(paths[0]))
-    seconds, correlations = [], []
-    with tempfile.TemporaryDirectory() as scratch:
-        for number, path in enumerate(paths[1:]):
-            start = time.perf_counter()
-            moving = ants.image_read(str(path))
-            result = ants.registration(fixed, moving, "Similarity", outprefix=f"{scratch}/{number}")
-            seconds.append(time.perf_counter() - start)
-            correlations.append(_correlation(fixed.numpy(), result["warpedmovout"].numpy()))
-    return float(np.mean(seconds)), correlations
+    fixed = nibabel.load(paths[0]).get_fdata()
+    results = [ants("Similarity", paths[0], each) for each in paths[1:]]
+    seconds = float(np.mean([taken for taken, _ in results]))
+    return seconds, [_correlation(fixed, moved) for _, moved in results]
 
 
 def _correlation(first: np.ndarray, second: np.ndarray) -> float:
     return float(np.corrcoef(first.ravel(), second.ravel())[0, 1])
-
-
-if __name__ == "__main__":
-    for row in rows(Path(sys.argv[1])):
-        print(*row, sep="\t")

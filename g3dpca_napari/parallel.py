@@ -11,12 +11,8 @@ from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from functools import cache, partial
 from pathlib import Path
-from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 # A container's quota and period, in version 2 of cgroups and in version 1.
@@ -117,9 +113,9 @@ def limit_this_thread() -> None:
     _exceeding(share, per_thread=True).limit(limits=share)
 
 
-def map_in_threads(
+def map_in_threads[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], workers: int = CORES
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """Yield `function(item)` in order, with few results held at once. Closing drops the rest."""
     if workers <= 1:
         yield from map(function, items)

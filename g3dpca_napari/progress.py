@@ -7,11 +7,8 @@ Cancelling is ceasing to iterate.
 from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass
-from typing import TypeAlias, TypeVar
 
 from .parallel import blas_shared_by
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -23,10 +20,10 @@ class Progress:
     total: int = 0
 
 
-Steps: TypeAlias = Generator[Progress, None, T]
+type Steps[T] = Generator[Progress, None, T]
 
 
-def finish(steps: Steps[T], watch: Callable[[Progress], object] = lambda _: None) -> T:
+def finish[T](steps: Steps[T], watch: Callable[[Progress], object] = lambda _: None) -> T:
     """Run `steps` to the end, on no more cores than are allowed, and return the result."""
     with blas_shared_by(1), closing(steps):
         while True:
@@ -36,7 +33,7 @@ def finish(steps: Steps[T], watch: Callable[[Progress], object] = lambda _: None
                 return stop.value
 
 
-def reported_as(progress: Progress, steps: Steps[T]) -> Steps[T]:
+def reported_as[T](progress: Progress, steps: Steps[T]) -> Steps[T]:
     """Run `steps` as one part of a larger job, which can still be cancelled as often."""
     with closing(steps):
         while True:

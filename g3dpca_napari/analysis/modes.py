@@ -50,7 +50,7 @@ class Modes:
         return self.variation.shares
 
     @property
-    def scores(self) -> "pd.DataFrame":
+    def scores(self) -> pd.DataFrame:
         """In standard deviations: a row a subject, by name, and `mode_1`, `mode_2` and so on."""
         import pandas as pd
 

@@ -19,7 +19,7 @@ class Morph:
     @classmethod
     def of(
         cls, base: np.ndarray, change: np.ndarray, shape_change: Displacement | None, grid: Grid
-    ) -> "Morph":
+    ) -> Morph:
         return cls(np.stack([base.T, change.T], dtype=np.float32), shape_change, grid)
 
     @property

@@ -80,7 +80,7 @@ def findings_on(
     ranks: Any,
     mode_ranks: Any,
     unusual: list[str],
-) -> "Findings":
+) -> Findings:
     from ..reporting.findings import Findings, deviations_of
 
     if unknown := [name for name in unusual if name not in cohort.names]:
@@ -100,7 +100,7 @@ def findings_on(
 
 
 def write_report(
-    cohort: Cohort, findings: "Findings", output: Path, ranks: Any, files: Path | None
+    cohort: Cohort, findings: Findings, output: Path, ranks: Any, files: Path | None
 ) -> None:
     from ..reporting.report import claim_report, report_steps
     from ..reporting.study import study_steps
@@ -117,7 +117,7 @@ def _modes(cohort: Cohort, ranks: Any) -> Modes:
     return with_progress(modes_steps(model, cohort))
 
 
-def _predictions(cohort: Cohort, column: str, ranks: Any) -> "pd.DataFrame":
+def _predictions(cohort: Cohort, column: str, ranks: Any) -> pd.DataFrame:
     ranks = ranks or first_ranks(cohort.shape, cohort.spacing)
     return with_progress(predict_steps(cohort, column, ranks))
 

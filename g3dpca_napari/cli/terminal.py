@@ -2,7 +2,7 @@
 
 import sys
 
-from ..progress import Progress, Steps, T, finish
+from ..progress import Progress, Steps, finish
 
 
 def plain(text: str) -> str:
@@ -14,7 +14,7 @@ def say(message: str) -> None:
     print(plain(message), file=sys.stderr)
 
 
-def with_progress(steps: Steps[T]) -> T:
+def with_progress[T](steps: Steps[T]) -> T:
     """Run the steps, under a progress bar if there is a terminal to draw it on."""
     if not sys.stderr.isatty():
         return finish(steps)

@@ -10,7 +10,7 @@ from typing import Any
 from ..errors import InputError
 from .options import LOADING
 
-BINDINGS = ("PyQt5", "PyQt6", "PySide6")
+BINDINGS = ("PyQt6", "PySide6")
 SWITCH_SECONDS = 0.001  # how long the window and a job may each keep the other waiting
 
 

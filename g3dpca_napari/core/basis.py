@@ -39,7 +39,7 @@ class Basis:
         """How many numbers describe one subject."""
         return prod(self.ranks)
 
-    def cut(self, ranks: Sequence[int]) -> "Basis":
+    def cut(self, ranks: Sequence[int]) -> Basis:
         """The same bases at other ranks: near a refit, and instant."""
         return Basis(self.mean, self.bases, checked_ranks(ranks, self.shape))
 

@@ -9,7 +9,7 @@ import dask
 import numpy as np
 
 from ..progress import Progress, Steps
-from .stack import Arrays, PerSlab, PerVolume, Slab, Stack, T, add_into
+from .stack import Arrays, PerSlab, PerVolume, Slab, Stack, add_into
 
 FAN_IN = 4
 
@@ -23,22 +23,22 @@ class ClusterStack(Stack):
         self.order = order
 
     @classmethod
-    def of_array(cls, array: Any) -> "ClusterStack":
+    def of_array(cls, array: Any) -> ClusterStack:
         blocks = array.rechunk((1, *array.shape[1:])).to_delayed().ravel()
         return cls([block[0] for block in blocks], array.shape[1:], array.dtype, order="C")
 
     @classmethod
-    def of_cohort(cls, cohort: Any) -> "ClusterStack":
+    def of_cohort(cls, cohort: Any) -> ClusterStack:
         volumes = [dask.delayed(np.asarray)(each) for each in cohort.volumes]
         return cls(
             volumes, cohort.shape, np.dtype(np.float32), cohort.names, cohort.persons, order="F"
         )
 
-    def _tasks(self, function: PerVolume[T], subjects: Sequence[int]) -> list[Any]:
+    def _tasks[T](self, function: PerVolume[T], subjects: Sequence[int]) -> list[Any]:
         shared = _shared(function)
         return [dask.delayed(_call)(shared, i, self.volumes[i]) for i in subjects]
 
-    def map(self, function: PerVolume[T], subjects: Sequence[int]) -> Iterator[T]:
+    def map[T](self, function: PerVolume[T], subjects: Sequence[int]) -> Iterator[T]:
         return iter(_compute(self._tasks(function, subjects)))
 
     def sum(
@@ -55,7 +55,7 @@ class ClusterStack(Stack):
     def slabs(self, voxels: int) -> list[Slab]:
         return super().slabs(max(voxels, self.voxels // len(self)))  # a task costs milliseconds
 
-    def map_slabs(
+    def map_slabs[T](
         self, function: PerSlab[T], slabs: Sequence[Slab], subjects: Sequence[int]
     ) -> Iterator[T]:
         shared, cut = _shared(function), dask.delayed(_cut, nout=len(slabs))
@@ -69,7 +69,7 @@ def _shared(function: Callable[..., Any]) -> Any:
     return dask.delayed([function], traverse=False)
 
 
-def _call(shared: list[Callable[..., T]], *arguments: Any) -> T:
+def _call[T](shared: list[Callable[..., T]], *arguments: Any) -> T:
     return shared[0](*arguments)
 
 

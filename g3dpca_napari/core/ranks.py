@@ -78,7 +78,7 @@ class ErrorTable:
         return sqrt(self.left_out[tuple(index)])
 
     def _leading_counts(self) -> np.ndarray:
-        return np.prod(np.indices(self.left_out.shape[:-1]) + 1, axis=0)
+        return np.multiply.reduce(np.indices(self.left_out.shape[:-1]) + 1)
 
     def within(self, coefficients: int) -> Ranks:
         """The ranks with the least error among cores of at most this size."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from math import prod
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,11 +11,10 @@ from ..errors import InputError
 from ..parallel import CORES, map_in_threads
 from ..progress import Progress, Steps
 
-T = TypeVar("T")
-PerVolume = Callable[[int, np.ndarray], T]
+type PerVolume[T] = Callable[[int, np.ndarray], T]
 Arrays = tuple[np.ndarray, ...]
 Slab = tuple[slice, ...]
-PerSlab = Callable[[Slab, Iterable[np.ndarray]], T]
+type PerSlab[T] = Callable[[Slab, Iterable[np.ndarray]], T]
 
 THREADED_VOXELS = 100_000  # smaller volumes spend more on threads than they gain
 VOXELS_IN_FLIGHT = 128_000_000  # over all threads; beyond it, BLAS gets the cores instead
@@ -43,13 +42,13 @@ class Stack:
         self.workers = most if self.voxels >= THREADED_VOXELS else 1
 
     @classmethod
-    def of_cohort(cls, cohort: Any) -> "Stack":
+    def of_cohort(cls, cohort: Any) -> Stack:
         return cls(cohort, cohort.shape, np.dtype(np.float32), cohort.names, cohort.persons)
 
     def __len__(self) -> int:
         return len(self.volumes)
 
-    def map(self, function: PerVolume[T], subjects: Sequence[int]) -> Iterator[T]:
+    def map[T](self, function: PerVolume[T], subjects: Sequence[int]) -> Iterator[T]:
         """`function(subject, volume)` for each subject, in order."""
         workers = min(self.workers, len(subjects))
         return map_in_threads(lambda i: function(i, self.volumes[i]), subjects, workers)
@@ -65,7 +64,9 @@ class Stack:
         assert totals is not None
         return totals
 
-    def gather(self, stage: str, function: PerVolume[T], subjects: Sequence[int]) -> Steps[list[T]]:
+    def gather[T](
+        self, stage: str, function: PerVolume[T], subjects: Sequence[int]
+    ) -> Steps[list[T]]:
         """The results of `function`, which must be small."""
         results = []
         for result in self.map(function, subjects):
@@ -80,7 +81,7 @@ class Stack:
         starts = range(0, self.shape[axis], step)
         return [(*[slice(None)] * axis, slice(start, start + step)) for start in starts]
 
-    def map_slabs(
+    def map_slabs[T](
         self, function: PerSlab[T], slabs: Sequence[Slab], subjects: Sequence[int]
     ) -> Iterator[T]:
         """`function(slab, each subject's part of it)` for each slab, in order."""

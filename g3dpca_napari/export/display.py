@@ -20,7 +20,7 @@ RESIDUAL = 0.25  # of the contrast of a model's mean
 FAINT = 12  # times a model's RMSE: the most that its residual's scale may be
 VEIL_LEGEND = "Hatched: not scanned, and filled in from the average"
 
-_limits: "WeakKeyDictionary[Model, tuple[float, float]]" = WeakKeyDictionary()
+_limits: WeakKeyDictionary[Model, tuple[float, float]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def display_of(volumes: Sequence[np.ndarray]) -> Display:
     )
 
 
-def residual_limits(model: "Model") -> tuple[float, float]:
+def residual_limits(model: Model) -> tuple[float, float]:
     """From the mean, so that a refit at other ranks seldom moves them."""
     if model not in _limits:
         step = max(1, round((model.mean.size / SAMPLED_VOXELS) ** (1 / 3)))

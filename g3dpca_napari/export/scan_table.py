@@ -19,11 +19,11 @@ COLUMNS = ("Scan", "Match", "Status", "Person", "Size", "Spacing (mm)", "NaN or 
 FOUND = ("Scan", "Kind", "Person", "Skipped")
 
 
-def found_rows(listing: "Listing") -> list[tuple[str, ...]]:
+def found_rows(listing: Listing) -> list[tuple[str, ...]]:
     return [(r.name, r.kind, r.scan.person if r.scan else "", r.skipped) for r in listing.rows]
 
 
-def scan_rows(cohort: "Cohort") -> list[tuple[str, ...]]:
+def scan_rows(cohort: Cohort) -> list[tuple[str, ...]]:
     return [
         (
             record.name,
@@ -38,7 +38,7 @@ def scan_rows(cohort: "Cohort") -> list[tuple[str, ...]]:
     ]
 
 
-def listing_summary(listing: "Listing") -> str:
+def listing_summary(listing: Listing) -> str:
     persons = [scan.person or scan.name for scan in listing.scans]
     kinds = ", ".join(f"{kind or 'unnamed'} ({count:,})" for kind, count in listing.kinds.items())
     reasons = Counter(row.reason for row in listing.rows if row.skipped)
@@ -49,7 +49,7 @@ def listing_summary(listing: "Listing") -> str:
     return text
 
 
-def save_scan_table(table: "pd.DataFrame", path: Path) -> None:
+def save_scan_table(table: pd.DataFrame, path: Path) -> None:
     """With paths relative to the file where they can be, so that both can move together."""
     if path.suffix.lower() != ".csv":
         raise InputError(f"{path.name} must end in .csv, to be known for a table of scans.")

@@ -11,7 +11,7 @@ from ..workspace.workspace import Workspace
 from .canvas.canvas import Canvas
 from .jobs import Runner, wait_for_workers
 
-_attachments: dict[int, "Attachment"] = {}
+_attachments: dict[int, Attachment] = {}
 
 
 class Attachment(QObject):

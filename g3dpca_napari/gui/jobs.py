@@ -30,7 +30,7 @@ class _Task(partial[Iterator[Callable[[], None]]]):
     napari keeps it for good, so it holds only a generator, which lets go of its job as it ends.
     """
 
-    def __new__(cls, stage: str, callbacks: Iterator[Callable[[], None]]) -> "_Task":
+    def __new__(cls, stage: str, callbacks: Iterator[Callable[[], None]]) -> _Task:
         return super().__new__(cls, _run, stage, callbacks)
 
     def __repr__(self) -> str:

@@ -11,7 +11,7 @@ WINDOW = (1680, 940)
 ROOM_FOR_ALL = 1600  # on a narrower screen, napari's own panels start folded away
 
 
-def view(source: Any = None, *, fit: bool = False, **options: Any) -> "napari.Viewer":
+def view(source: Any = None, *, fit: bool = False, **options: Any) -> napari.Viewer:
     """A napari viewer with the dock open, loading `source`: scans or saved work.
 
     It returns at once. `options` are `load_cohort`'s. With `fit`, a fit follows the load.
@@ -37,7 +37,7 @@ def view(source: Any = None, *, fit: bool = False, **options: Any) -> "napari.Vi
     return viewer
 
 
-def open_dock(viewer: Any) -> "Workspace":
+def open_dock(viewer: Any) -> Workspace:
     holder, dock = viewer.window.add_plugin_dock_widget("g3dpca-napari", "G3D-PCA")
     holder.show()
     return dock.workspace

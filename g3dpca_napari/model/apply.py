@@ -48,7 +48,7 @@ def apply(
     kind: str | None = None,
     index: int | None = None,
     voxel_size: float | tuple[float, ...] | None = None,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """Prepare raw scans as the model's own were, and write their reconstructions and residuals.
 
     `out` also gets the returned table as results.csv, and each row's core in cores.npy. Every
@@ -97,7 +97,7 @@ def apply_steps(
     space: str = "scan",
     overwrite: bool = False,
     **choices: Any,
-) -> Steps[tuple["pd.DataFrame", list[str]]]:
+) -> Steps[tuple[pd.DataFrame, list[str]]]:
     """`apply` with progress, and with no warning. Also gives lines on what was passed over."""
     reference = model.reference
     _check_space(space)
@@ -146,7 +146,7 @@ def export_steps(
     *,
     space: str = "scan",
     overwrite: bool = False,
-) -> Steps["pd.DataFrame"]:
+) -> Steps[pd.DataFrame]:
     """Write for a loaded cohort what `apply` writes for raw scans."""
     _check_space(space)
     preparation = cohort.preparation
@@ -173,7 +173,7 @@ def _written(
     return mapped("Writing results", mapper, write, range(len(cohort)), then)
 
 
-def _tabled(writer: Writer, produce: Callable[[Keep], Steps[Any]]) -> Steps["pd.DataFrame"]:
+def _tabled(writer: Writer, produce: Callable[[Keep], Steps[Any]]) -> Steps[pd.DataFrame]:
     """Write the cores and the table of the results that `produce` hands over."""
     rows = []
     with closing(CoreFile(writer.folder / CORES, writer.model.ranks)) as cores:
@@ -198,7 +198,7 @@ def _passed_over(listing: Listing) -> list[str]:
     ]
 
 
-def _write_table(rows: Sequence[Row], cores: CoreFile, writer: Writer) -> "pd.DataFrame":
+def _write_table(rows: Sequence[Row], cores: CoreFile, writer: Writer) -> pd.DataFrame:
     import pandas as pd
 
     table = pd.DataFrame(rows, columns=[each.name for each in fields(Row)])

@@ -56,7 +56,7 @@ def fit(volumes: Any, ranks: Sequence[int], *, norm: bool = False) -> Model:
 def fit_steps(
     stack: Stack,
     ranks: Sequence[int],
-    cohort: "Cohort | None",
+    cohort: Cohort | None,
     subjects: tuple[int, ...] | None = None,
     norm: bool = False,
 ) -> Steps[Fit]:
@@ -92,7 +92,7 @@ def fit_steps(
 
 
 def _with_norm(
-    model: Model, stack: Stack, training: Sequence[int], cohort: "Cohort | None"
+    model: Model, stack: Stack, training: Sequence[int], cohort: Cohort | None
 ) -> Steps[Model]:
     modelled = model.preparation.modelled if model.preparation else np.ones_like(model.mean, bool)
     # Each subject's few bits, and not the cohort, since a cluster's workers are sent them.

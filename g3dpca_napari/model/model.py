@@ -27,9 +27,9 @@ class Model(Basis):
     rmse: float  # over the training set, at `ranks`
     error_range: tuple[float, float]  # the least and greatest RMSE of a training scan
     match_range: tuple[float, float] | None  # likewise, its correlation with the mean
-    preparation: "Preparation | None"  # None for bare arrays
+    preparation: Preparation | None  # None for bare arrays
     people: int  # whose scans trained it; 0 where an old file does not tell
-    norm: "Norm | None" = None
+    norm: Norm | None = None
 
     @property
     def privacy_warning(self) -> str:
@@ -67,7 +67,7 @@ class Model(Basis):
             arrays |= {NORM + key: each for key, each in vars(self.norm).items()}
         return arrays
 
-    def prepare(self, source: Any, **choices: Any) -> "Cohort":
+    def prepare(self, source: Any, **choices: Any) -> Cohort:
         """Raw scans, prepared as this model's own were. `choices` are `load_cohort`'s keywords."""
         from ..scans import CHOOSING, LoadOptions, load_steps, warn_about
 
@@ -80,7 +80,7 @@ class Model(Basis):
         warn_about(cohort)
         return cohort
 
-    def deviation(self, volume: np.ndarray, covered: np.ndarray | None = None) -> "Deviation":
+    def deviation(self, volume: np.ndarray, covered: np.ndarray | None = None) -> Deviation:
         """Where, and how far, a volume is unlike the training scans. That is no diagnosis.
 
         Args:
@@ -99,13 +99,13 @@ class Model(Basis):
         return self.norm.deviation(difference, known, self.grid)
 
     @property
-    def grid(self) -> "Grid":
+    def grid(self) -> Grid:
         from ..scans import Grid
 
         return self.preparation.grid if self.preparation else Grid(self.shape, np.eye(4))
 
     @property
-    def reference(self) -> "Reference":
+    def reference(self) -> Reference:
         """What scans are prepared by."""
         from ..scans import VOLUME_CHANGE, Reference
 

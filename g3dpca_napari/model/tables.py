@@ -12,14 +12,14 @@ if TYPE_CHECKING:
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
-def write_csv(table: "pd.DataFrame", path: str | os.PathLike[str]) -> None:
+def write_csv(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     # The byte-order mark is how Excel learns that the file is UTF-8.
     with written_whole(path) as stream:
         safe = table.map(_as_text).rename(columns=_as_text)
         safe.to_csv(stream, index=False, encoding="utf-8-sig", errors="replace")
 
 
-def confusion(guesses: "pd.DataFrame") -> "pd.DataFrame":
+def confusion(guesses: pd.DataFrame) -> pd.DataFrame:
     """The scans of each observed group, a row each, that were given each group."""
     import pandas as pd
 

@@ -30,7 +30,7 @@ WARPED = "These scans were warped, so every RMSE leaves out the shape, and is no
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    cohort: "Cohort"
+    cohort: Cohort
     rank_sets: list[Ranks]  # the learning curve is at the first
     table: pd.DataFrame
     curve: pd.DataFrame
@@ -53,7 +53,7 @@ class Study:
         return next(each for each in folds_of(self.cohort.persons, self.folds) if subject in each)
 
 
-def rank_sets_for(cohort: "Cohort", ranks: Sequence[int] | None) -> list[Ranks]:
+def rank_sets_for(cohort: Cohort, ranks: Sequence[int] | None) -> list[Ranks]:
     """The user's ranks and the paper's three sizes."""
     own = first_ranks(cohort.shape, cohort.spacing) if ranks is None else ranks
     return list(
@@ -63,7 +63,7 @@ def rank_sets_for(cohort: "Cohort", ranks: Sequence[int] | None) -> list[Ranks]:
     )
 
 
-def study_steps(cohort: "Cohort", ranks: Sequence[int] | None) -> Steps[Study]:
+def study_steps(cohort: Cohort, ranks: Sequence[int] | None) -> Steps[Study]:
     rank_sets = rank_sets_for(cohort, ranks)
     folds = FOLDS if len(set(cohort.persons)) > MOST_ONE_BY_ONE else None
     table = yield from leave_one_out_steps(cohort, rank_sets, folds)

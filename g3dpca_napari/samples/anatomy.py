@@ -97,7 +97,7 @@ def ellipsoid(centre: tuple[float | np.ndarray, ...], radii: Point) -> np.ndarra
     offsets = [(axis - c) / r for axis, c, r in zip((abs(X), Y, Z), centre, radii, strict=True)]
     level = np.sqrt(sum(offset**2 for offset in offsets))
     slope = np.sqrt(sum((offset / r) ** 2 for offset, r in zip(offsets, radii, strict=True)))
-    return (1 - level) * (level + 1e-4) / (slope + 1e-4 / min(radii))
+    return np.asarray((1 - level) * (level + 1e-4) / (slope + 1e-4 / min(radii)))
 
 
 def inside(depth: np.ndarray, edge: float = 1.5) -> np.ndarray:

@@ -39,7 +39,7 @@ def synthetic_heads(seed: int = 0) -> list[Volume]:
     return finish(make_heads(seed))
 
 
-def synthetic_people(seed: int = 0) -> "pd.DataFrame":
+def synthetic_people(seed: int = 0) -> pd.DataFrame:
     """The table of the synthetic heads. With age, their ventricles and sulci widen.
 
     Args:

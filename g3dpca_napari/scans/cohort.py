@@ -55,7 +55,7 @@ class Cohort(Sequence[np.ndarray]):
     _others: tuple[Record, ...]  # files that have no volume
     _skipped: Mapping[str, str]
     options: LoadOptions  # that it was loaded with
-    _table: "pd.DataFrame | None" = None  # a row for every prepared scan, by name
+    _table: pd.DataFrame | None = None  # a row for every prepared scan, by name
 
     def __len__(self) -> int:
         return len(self._names)
@@ -91,7 +91,7 @@ class Cohort(Sequence[np.ndarray]):
         return [each.person for each in self.subjects]
 
     @property
-    def table(self) -> "pd.DataFrame":
+    def table(self) -> pd.DataFrame:
         """What is known of the subjects, a row each. See `with_table`."""
         import pandas as pd
 
@@ -276,14 +276,14 @@ class Cohort(Sequence[np.ndarray]):
         raise InputError('These scans were not warped. Load them with align="deformable".')
 
     @cached_property
-    def volume_change(self) -> "Cohort":
+    def volume_change(self) -> Cohort:
         """A cohort of log-Jacobian maps: positive where a subject is larger than the template.
 
         It leaves out the similarity's overall scale, which is in `placements[i].size`.
         """
         return finish(self.volume_change_steps())
 
-    def volume_change_steps(self) -> Steps["Cohort"]:
+    def volume_change_steps(self) -> Steps[Cohort]:
         own, fields = self._preparation, [self.field(name) for name in self._names]
 
         def make(store: Store) -> Steps[list[Kept]]:
@@ -305,7 +305,7 @@ class Cohort(Sequence[np.ndarray]):
         template = replace(self._template, mean=np.zeros(own.shape, np.float32, order="F"))
         return replace(self, _subjects=subjects, _preparation=told, _template=template)
 
-    def including(self, names: Collection[str]) -> "Cohort":
+    def including(self, names: Collection[str]) -> Cohort:
         """The same prepared volumes, with these scans as the subjects."""
         wanted = {names} if isinstance(names, str) else set(names)
         if unknown := sorted(wanted - set(self._subjects)):
@@ -315,8 +315,8 @@ class Cohort(Sequence[np.ndarray]):
         return replace(self, _names=tuple(name for name in self._subjects if name in wanted))
 
     def with_table(
-        self, table: "pd.DataFrame | str | os.PathLike[str]", id_column: str | None = None
-    ) -> "Cohort":
+        self, table: pd.DataFrame | str | os.PathLike[str], id_column: str | None = None
+    ) -> Cohort:
         """The same cohort, whose `table` has this table's row for each subject.
 
         It warns of subjects that have no row, and of stray cells among numbers.
@@ -336,7 +336,7 @@ class Cohort(Sequence[np.ndarray]):
             joined = self._table.drop(columns=joined.columns, errors="ignore").join(joined)
         return replace(self, _table=joined)
 
-    def with_rows(self, table: "pd.DataFrame") -> "Cohort":
+    def with_rows(self, table: pd.DataFrame) -> Cohort:
         """The same cohort with this as its `table`, which has a row a subject already."""
         return replace(self, _table=table.set_axis(self.names).reindex(list(self._subjects)))
 

@@ -21,7 +21,7 @@ class Displacement:
     grid: Grid
 
     @classmethod
-    def none(cls, grid: Grid) -> "Displacement":
+    def none(cls, grid: Grid) -> Displacement:
         return cls(np.zeros((*grid.shape, 3), np.float32, order="F"), grid)
 
     @property
@@ -29,7 +29,7 @@ class Displacement:
         """In knots, with axes (direction, z, y, x) and directions z, y, x."""
         return np.asarray(self.stored).T
 
-    def __mul__(self, factor: float) -> "Displacement":
+    def __mul__(self, factor: float) -> Displacement:
         return replace(self, stored=np.asarray(self.stored) * np.float32(factor))
 
     def at(self, points: ArrayLike) -> np.ndarray:
@@ -44,7 +44,7 @@ class Displacement:
         vectors = np.tensordot(to_frame, self.offsets[:, *box[::-1]], 1)
         return _read_on(vectors, self.grid.cut(box), grid)
 
-    def inverse(self, within: Grid | None = None, rounds: int = 24) -> "Displacement":
+    def inverse(self, within: Grid | None = None, rounds: int = 24) -> Displacement:
         """The way back. With `within`, it is found only at the knots around that grid."""
         box = self._around(within) if within else self.grid.box
         knots = np.mgrid[box[::-1]].astype(np.float32)
@@ -54,7 +54,7 @@ class Displacement:
             back -= DAMPING * (back + sample(offsets, knots + back))
         return Displacement(back.T, self.grid.cut(box))
 
-    def after(self, first: "Displacement") -> "Displacement":
+    def after(self, first: Displacement) -> Displacement:
         """The two in turn, which share their knots."""
         knots = np.indices(self.grid.shape[::-1], np.float32)
         return replace(self, stored=(first.offsets + sample(self.offsets, knots + first.offsets)).T)
@@ -65,7 +65,7 @@ class Displacement:
         ratios = _determinants(self.offsets[:, *box[::-1]])
         return _read_on(np.log(np.maximum(ratios, LEAST_VOLUME)), self.grid.cut(box), grid).T
 
-    def unfolded(self) -> "Displacement":
+    def unfolded(self) -> Displacement:
         """Smoothed wherever it folds or nearly does, and nowhere else."""
         offsets = self.offsets
         for _ in range(MOST_REPAIRS):

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import TypeAlias
 
 import numpy as np
 from nibabel.affines import apply_affine, from_matvec, voxel_sizes
@@ -11,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from .volume import Volume
 
-Box: TypeAlias = tuple[slice, ...]
+type Box = tuple[slice, ...]
 
 # Headers round to float32 or to a few decimals, so equal grids agree only this far, in voxels.
 HEADER_ROUNDING = 0.01
@@ -32,7 +31,7 @@ class Grid:
         object.__setattr__(self, "shape", tuple(map(int, self.shape)))
 
     @classmethod
-    def of(cls, volume: Volume) -> "Grid":
+    def of(cls, volume: Volume) -> Grid:
         return cls(volume.data.shape, volume.affine)
 
     @property
@@ -72,10 +71,10 @@ class Grid:
         """Where `points` in mm lie among the voxels."""
         return apply_affine(np.linalg.inv(self.affine), points)
 
-    def same_as(self, other: "Grid") -> bool:
+    def same_as(self, other: Grid) -> bool:
         return self.shape == other.shape and self.box_of(other) is not None
 
-    def box_of(self, part: "Grid") -> Box | None:
+    def box_of(self, part: Grid) -> Box | None:
         """The box of this grid whose voxels are exactly those of `part`, if there is one."""
         start = np.rint(self.indices(part.affine[:3, 3])).astype(int)
         stop = start + part.shape
@@ -92,34 +91,34 @@ class Grid:
         stop = (np.floor(indices.max(axis=0) + margin + HEADER_ROUNDING) + 1).clip(0, self.shape)
         return box_between(start, stop) if (stop > start).all() else None
 
-    def cut(self, box: Box) -> "Grid":
+    def cut(self, box: Box) -> Grid:
         """The voxels of `box`, which may reach beyond this grid."""
         shape = tuple(side.stop - side.start for side in box)
         return Grid(shape, self.affine @ shift([side.start for side in box]))
 
-    def centred(self, shape: Sequence[int], spacing: ArrayLike, centre: ArrayLike) -> "Grid":
+    def centred(self, shape: Sequence[int], spacing: ArrayLike, centre: ArrayLike) -> Grid:
         """A grid with this one's axes."""
         affine = shift(centre)
         affine[:3, :3] = self.direction * spacing
         return Grid(tuple(shape), affine @ shift((1 - np.array(shape)) / 2))
 
-    def binned(self, factors: np.ndarray) -> "Grid":
+    def binned(self, factors: np.ndarray) -> Grid:
         """The grid of the whole blocks of `factors` voxels."""
         affine = self.affine @ shift((factors - 1) / 2) @ np.diag([*factors, 1])
         return Grid(tuple(self.shape // factors), affine)
 
-    def respaced(self, spacing: ArrayLike) -> "Grid":
+    def respaced(self, spacing: ArrayLike) -> Grid:
         """The same field of view, in voxels of another size."""
         shape = [max(1, round(size)) for size in self.extent / np.asarray(spacing)]
         return self.centred(shape, spacing, self.centre)
 
-    def coarser(self, width: float) -> "Grid":
+    def coarser(self, width: float) -> Grid:
         """Exactly the same field of view, in voxels at least about `width` mm wide."""
         counts = np.ceil(self.extent / np.maximum(self.spacing, width) - HEADER_ROUNDING)
         shape = np.maximum(counts, np.minimum(self.shape, LEAST_SIDE)).astype(int)
         return self.centred(shape.tolist(), self.extent / shape, self.centre)
 
-    def plane(self, axis: int, index: int) -> "Grid":
+    def plane(self, axis: int, index: int) -> Grid:
         return self.cut((*self.box[:axis], slice(index, index + 1), *self.box[axis + 1 :]))
 
 

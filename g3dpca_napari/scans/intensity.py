@@ -92,7 +92,7 @@ def resembles_ct(values: np.ndarray) -> bool:
     """Whether there is a peak at air and another at soft tissue, with little between."""
     values = values[values > BELOW_AIR]
     air, between, tissue = np.histogram(values, [-1100, -900, -600, -400, -150, 150])[0][::2]
-    return bool(min(air, tissue) > max(2 * between, 0.01 * values.size))
+    return bool(np.minimum(air, tissue) > max(2.0 * int(between), 0.01 * values.size))
 
 
 def subsample(data: np.ndarray, count: int = SAMPLE) -> np.ndarray:

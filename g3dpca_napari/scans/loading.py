@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def find_scans(source: Any, *, index: int | None = None) -> "pd.DataFrame":
+def find_scans(source: Any, *, index: int | None = None) -> pd.DataFrame:
     """The table of scans: a row for everything found, which `load_cohort` takes as it stands.
 
     Its columns are `scan` (the path), `name`, `kind`, `person` and `skipped`, which is empty or the

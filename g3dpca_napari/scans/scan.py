@@ -31,13 +31,13 @@ class Scan:
     frame: bool = False  # one of several volumes of one series, all of which are in the listing
 
     @classmethod
-    def of(cls, volume: Volume) -> "Scan":
+    def of(cls, volume: Volume) -> Scan:
         """A scan that is already in memory."""
         spacing = tuple(voxel_sizes(volume.affine).tolist())
         told = {name: getattr(volume, name) for name in _TOLD}
         return cls(volume.name, partial(_itself, volume), volume.data.shape, spacing, **told)
 
-    def converted(self, unit: str, gain: float) -> "Scan":
+    def converted(self, unit: str, gain: float) -> Scan:
         """The same scan, read in another unit."""
         read = partial(_converted, self.read, gain, f"It was converted from {self.unit} to {unit}.")
         if gain == 1:

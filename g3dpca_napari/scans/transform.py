@@ -21,7 +21,7 @@ class Transform:
     displacement: Displacement | None = None
 
     @classmethod
-    def of(cls, offset: ArrayLike = 0, rotation: ArrayLike = 0, size: float = 1) -> "Transform":
+    def of(cls, offset: ArrayLike = 0, rotation: ArrayLike = 0, size: float = 1) -> Transform:
         """Turn about the origin by a rotation vector in radians, resize, and then shift."""
         from scipy.spatial.transform import Rotation
 
@@ -30,7 +30,7 @@ class Transform:
         return cls(matrix)
 
     @classmethod
-    def mean(cls, transforms: Sequence["Transform"]) -> "Transform":
+    def mean(cls, transforms: Sequence[Transform]) -> Transform:
         """Of transforms that are all near one another."""
         matrix = np.mean([each.matrix for each in transforms], axis=0)
         left, sizes, right = np.linalg.svd(matrix[:3, :3])
@@ -49,11 +49,11 @@ class Transform:
             points += self.displacement.on(target, to_source)
         return points
 
-    def __matmul__(self, first: "Transform") -> "Transform":
+    def __matmul__(self, first: Transform) -> Transform:
         return Transform(self.matrix @ first.matrix)
 
     @property
-    def inverse(self) -> "Transform":
+    def inverse(self) -> Transform:
         back = self.displacement and self.displacement.inverse()
         back = back and Displacement(back.stored, self.moved(back.grid))
         return Transform(np.linalg.inv(self.matrix), displacement=back)
@@ -63,7 +63,7 @@ class Transform:
         """How much larger the scan's anatomy is than the cohort's, along one axis."""
         return float(np.cbrt(np.linalg.det(self.matrix[:3, :3])))
 
-    def about(self, centre: np.ndarray) -> "Transform":
+    def about(self, centre: np.ndarray) -> Transform:
         """The same, with `centre` in place of the origin."""
         return Transform(shift(centre) @ self.matrix @ shift(-centre))
 
@@ -71,7 +71,7 @@ class Transform:
         """Where the voxels of `grid` come to lie by the similarity alone."""
         return Grid(grid.shape, self.matrix @ grid.affine)
 
-    def distance(self, other: "Transform", points: np.ndarray) -> float:
+    def distance(self, other: Transform, points: np.ndarray) -> float:
         """How far apart the two put `points`, as a root mean square in mm."""
         return math.sqrt(np.square(self(points) - other(points)).sum(axis=1).mean())
 

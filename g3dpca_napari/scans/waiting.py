@@ -5,20 +5,19 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from threading import Event
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 from ..parallel import limit_this_thread
 from ..progress import Progress, Steps
 
-T = TypeVar("T")
-Mapper: TypeAlias = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
+type Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 
 HEARTBEAT = 0.2  # seconds
 
 _abandoned: ContextVar[Event] = ContextVar("abandoned")
 
 
-def called(stage: str, function: Callable[..., T], *arguments: object) -> Steps[T]:
+def called[T](stage: str, function: Callable[..., T], *arguments: object) -> Steps[T]:
     """Return `function(*arguments)`. If cancelled, it ends unobserved."""
     with _helper() as helper:
         return (yield from _awaited(helper.submit(function, *arguments), Progress(stage)))
@@ -75,7 +74,7 @@ def _helper() -> Iterator[ThreadPoolExecutor]:
         helper.shutdown(wait=False)
 
 
-def _awaited(future: Future[T], progress: Progress) -> Steps[T]:
+def _awaited[T](future: Future[T], progress: Progress) -> Steps[T]:
     yield progress
     while not wait([future], HEARTBEAT).done:
         yield progress

@@ -34,7 +34,7 @@ class Reading:
         """How many rows are the only one of some subject."""
         return len({rows for rows in self.rows if len(rows) == 1})
 
-    def contests(self, best: "Reading") -> bool:
+    def contests(self, best: Reading) -> bool:
         """Whether it could as well be meant, and gives some subject another row."""
         if self.column == best.column:
             is_likely = self.by_number == best.by_number and self.matched >= best.matched
@@ -95,4 +95,6 @@ def in_session(reading: Reading, sessions: Sequence[str], names: Sequence[str]) 
         ending = f" {' '.join(key_of(_CONTRAST.sub('', name))[2:])} "
         return tuple(row for row in rows if f" {' '.join(keys[row])} " in ending) or rows
 
-    return Reading(reading.column, tuple(map(own, reading.rows, names)), reading.by_number)
+    return Reading(
+        reading.column, tuple(map(own, reading.rows, names, strict=True)), reading.by_number
+    )

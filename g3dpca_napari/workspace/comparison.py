@@ -52,7 +52,7 @@ class Comparison:
         rest = *rival, self.residual, *self._maps, *maps
         return self.original, self.reconstruction, *rest
 
-    def deviation(self, subject: int) -> "Deviation | None":
+    def deviation(self, subject: int) -> Deviation | None:
         known, found = self.fitted.deviation or (None, None)
         return found if self.norm and known == subject else None
 

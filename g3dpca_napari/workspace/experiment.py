@@ -36,7 +36,7 @@ class Experiment(Tool):
         model = self.workspace.state.model
         found = tool(Regression).effect, tool(Prediction).table, tool(Explore).modes
 
-        def steps() -> Steps["Study"]:
+        def steps() -> Steps[Study]:
             from ..reporting.findings import MOST_DEVIATIONS, Findings, deviations_of
             from ..reporting.report import report_steps
 
@@ -59,11 +59,11 @@ class Experiment(Tool):
             )
             workspace.fit(frozenset(state.cohort.names[each] for each in self.study.fold_of(name)))
 
-    def _study_steps(self) -> Steps["Study"]:
+    def _study_steps(self) -> Steps[Study]:
         cohort, ranks, known = self.workspace.state.cohort, self.workspace.state.ranks, self.study
         assert cohort is not None
 
-        def steps() -> Steps["Study"]:
+        def steps() -> Steps[Study]:
             from ..reporting.study import study_steps  # pandas loads here, off the window's thread
 
             if known and known.rank_sets[0] == ranks:
@@ -83,7 +83,7 @@ class Experiment(Tool):
             self.so_far = scores
             self.announce()
 
-    def _take(self, study: "Study") -> None:
+    def _take(self, study: Study) -> None:
         if study.cohort is self.workspace.state.cohort:  # a report outlives a change of scans
             self.study = study
             self.announce()

@@ -31,7 +31,7 @@ class Groups(Tool):
     table_topic = "people"  # announced when another table is opened
     depends_on = frozenset()
 
-    def __init__(self, workspace: "Workspace") -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._follow(frozenset({"loaded"}))
         workspace.changed.connect(self._follow, priority=1)
@@ -51,7 +51,7 @@ class Groups(Tool):
         if (cohort := self.workspace.state.cohort) is None:
             return
 
-        def read() -> "Pairing | AmbiguousColumn":
+        def read() -> Pairing | AmbiguousColumn:
             from ..tables.pairing import AmbiguousColumn, paired
 
             try:
@@ -59,7 +59,7 @@ class Groups(Tool):
             except AmbiguousColumn as error:
                 return error
 
-        def take(result: "Pairing | AmbiguousColumn") -> None:
+        def take(result: Pairing | AmbiguousColumn) -> None:
             self.path, self.id_column = path, id_column
             if isinstance(result, InputError):
                 self.pairing, self.id_columns = None, result.columns
@@ -81,7 +81,7 @@ class Groups(Tool):
         return self._column if self._column in columns else next(iter(columns), "")
 
     @property
-    def cohort(self) -> "Cohort | None":
+    def cohort(self) -> Cohort | None:
         """The loaded one, with `table` as its own."""
         cohort, table = self.workspace.state.cohort, self.table
         return cohort if cohort is None or table is None else cohort.with_rows(table)
@@ -97,7 +97,7 @@ class Groups(Tool):
         return ""
 
     @property
-    def table(self) -> "pd.DataFrame | None":
+    def table(self) -> pd.DataFrame | None:
         """What is known of each subject: from the table of scans, and from the opened table."""
         if (loaded := self.workspace.state.loaded) is None:
             return None
@@ -161,7 +161,7 @@ class Groups(Tool):
         self._files = files
         self.announce()
 
-    def _look_beside(self, cohort: "Cohort") -> None:
+    def _look_beside(self, cohort: Cohort) -> None:
         def take(path: Path | None) -> None:
             self.offered = path
             self.announce()
@@ -172,7 +172,7 @@ class Groups(Tool):
             )
 
 
-def _table_beside(cohort: "Cohort") -> Path | None:
+def _table_beside(cohort: Cohort) -> Path | None:
     """The table, in the scans' folder or the two above it, that has rows for most of them."""
     with suppress(ValueError, OSError):
         folder = Path(os.path.commonpath([each.parent for each in cohort.files]))
@@ -190,7 +190,7 @@ def _table_beside(cohort: "Cohort") -> Path | None:
     return None
 
 
-def _rows_for(cohort: "Cohort", path: Path) -> int:
+def _rows_for(cohort: Cohort, path: Path) -> int:
     from ..tables.pairing import AmbiguousColumn, paired
 
     try:

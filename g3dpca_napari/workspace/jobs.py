@@ -3,14 +3,13 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from psygnal import Signal
 
 from ..errors import InputError
 from ..progress import Progress, Steps
 
-T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
 
@@ -35,7 +34,7 @@ class Jobs:
     def __init__(self) -> None:
         self._lanes: dict[str, Job] = {}
 
-    def start(
+    def start[T](
         self,
         lane: str,
         steps: Steps[T],
@@ -113,7 +112,7 @@ def plain_words(error: BaseException) -> str:
     return f"That did not work, because of a fault in this plugin: {error!r}"
 
 
-def in_one_step(function: Callable[[], T], stage: str = "") -> Steps[T]:
+def in_one_step[T](function: Callable[[], T], stage: str = "") -> Steps[T]:
     """Work that is too slow for the window's thread but has no parts to report."""
     yield Progress(stage)
     return function()

@@ -54,7 +54,7 @@ class Step:
 
 
 def lesson_steps(
-    cohort: "Cohort", ranks: Ranks, held_out: frozenset[str], random: bool
+    cohort: Cohort, ranks: Ranks, held_out: frozenset[str], random: bool
 ) -> Steps[list[Step]]:
     stack, subjects = as_stack(cohort), training_subjects(cohort.names, cohort.persons, held_out)
     steps: list[Step] = []

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 VOLUME_CHANGE_LIMIT = 0.7  # about twice or half the template's volume
 
 
-def volume_change_view(cohort: "Cohort") -> View:
+def volume_change_view(cohort: Cohort) -> View:
     grid, modelled = cohort.grid, cohort.preparation.modelled
 
     def one_slice(subject: int, axis: int, index: int) -> np.ndarray:
@@ -31,5 +31,5 @@ def volume_change_view(cohort: "Cohort") -> View:
     ).remembered()
 
 
-def deviation_view(norm: "Norm", z: Callable[[int], np.ndarray], scan: View) -> View:
+def deviation_view(norm: Norm, z: Callable[[int], np.ndarray], scan: View) -> View:
     return View.of("Deviation", z).over(scan, norm.usual_peak, 2 * norm.usual_peak)

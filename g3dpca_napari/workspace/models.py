@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def fitted_steps(
-    cohort: "Cohort", ranks: Ranks, held_out: frozenset[str], shown: int, norm: bool = False
+    cohort: Cohort, ranks: Ranks, held_out: frozenset[str], shown: int, norm: bool = False
 ) -> Steps[tuple[Model, Fitted]]:
     """The norm is learned only where there are enough people for it."""
     stack, subjects = as_stack(cohort), training_subjects(cohort.names, cohort.persons, held_out)
@@ -30,7 +30,7 @@ def fitted_steps(
     return fit.model, Fitted(cores, fit.model.rmse, fit.start, fit.errors)
 
 
-def opened_on(opened: Opened, cohort: "Cohort") -> dict[str, Any]:
+def opened_on(opened: Opened, cohort: Cohort) -> dict[str, Any]:
     """The fields of the state that show an opened model on scans prepared for it."""
     model = opened.model
     fitted = Fitted(Cores(cohort, model), model.rmse, start=None)

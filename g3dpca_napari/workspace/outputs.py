@@ -41,7 +41,7 @@ class Outputs(Tool):
         if model is None or (source is None and cohort is None):
             return
 
-        def steps(overwrite: bool) -> Steps["tuple[pd.DataFrame, list[str]] | str"]:
+        def steps(overwrite: bool) -> Steps[tuple[pd.DataFrame, list[str]] | str]:
             from ..model.apply import apply_steps, export_steps
             from ..model.outputs import OutputExists
 
@@ -58,7 +58,7 @@ class Outputs(Tool):
             self.workspace.jobs.start(f"apply {out}", steps(overwrite), deliver, "Applying")
             self.announce()
 
-        def deliver(result: "tuple[pd.DataFrame, list[str]] | str") -> None:
+        def deliver(result: tuple[pd.DataFrame, list[str]] | str) -> None:
             if isinstance(result, str):
                 self.clash, self._replace = result, lambda: start(overwrite=True)
             else:
@@ -126,7 +126,7 @@ def _scene_steps(model: Model, source: Any, name: str) -> Steps[tuple[Scene, dic
     return Scene(tuple(panels), caption, subject=name, scans=cohort, python=python), fields
 
 
-def _outcome(results: "pd.DataFrame", out: Path) -> str:
+def _outcome(results: pd.DataFrame, out: Path) -> str:
     failed, flagged = (
         int(results[each].fillna("").astype(bool).sum()) for each in ("error", "flag")
     )

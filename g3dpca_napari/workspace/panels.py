@@ -74,9 +74,7 @@ def _title(workspace: Workspace) -> str:
     return " · ".join(parts)
 
 
-def _figure(
-    states: list[State], scene: Scene, space: Space, limits: Limits, title: str
-) -> "Figure":
+def _figure(states: list[State], scene: Scene, space: Space, limits: Limits, title: str) -> Figure:
     from ..export.picture import Frame, Plane, Tile, drawn_figure, panel_figure
 
     if scene.picture is not None:

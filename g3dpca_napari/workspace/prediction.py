@@ -25,12 +25,12 @@ class Prediction(Tool):
         if (cohort := self.workspace.tool(Groups).cohort) is None:
             return
 
-        def steps() -> Steps["pd.DataFrame"]:
+        def steps() -> Steps[pd.DataFrame]:
             from ..analysis.prediction import predict_steps
 
             return (yield from predict_steps(cohort, column, ranks))
 
-        def take(table: "pd.DataFrame") -> None:
+        def take(table: pd.DataFrame) -> None:
             self.table = table
             self.announce()
 

@@ -24,12 +24,12 @@ expected = effect.at({value!r})"""
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    effect: "Effect"
-    anatomy: "Morph"  # the expected scan, also where volume change was tested
+    effect: Effect
+    anatomy: Morph  # the expected scan, also where volume change was tested
     panel: View  # t over the mean anatomy, where it passes
 
 
-def finding_steps(cohort: "Cohort", question: "Question", volume_change: bool) -> Steps[Finding]:
+def finding_steps(cohort: Cohort, question: Question, volume_change: bool) -> Steps[Finding]:
     from ..analysis.effect import expected, regress_steps
 
     tested = (yield from cohort.volume_change_steps()) if volume_change else cohort
@@ -54,10 +54,10 @@ class Regression(Tool):
         self.value = 0.0  # in the column's units, with two groups as its least and greatest
 
     @property
-    def effect(self) -> "Effect | None":
+    def effect(self) -> Effect | None:
         return self.finding.effect if self.finding else None
 
-    def test(self, question: "Question", volume_change: bool = False, show: bool = True) -> None:
+    def test(self, question: Question, volume_change: bool = False, show: bool = True) -> None:
         def take(finding: Finding) -> None:
             self.take(finding, show)
 
@@ -106,7 +106,7 @@ class Regression(Tool):
         if self.effect:
             self.workspace.save(folder, self.effect.save_steps(folder, overwrite))
 
-    def _python(self, effect: "Effect") -> str:
+    def _python(self, effect: Effect) -> str:
         return PYTHON.format(
             table=self.workspace.tool(Groups).python,
             cohort="cohort.volume_change" if effect.of_volume_change else "cohort",

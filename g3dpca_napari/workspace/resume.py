@@ -117,9 +117,9 @@ class _Resumed:
     doubts: list[str]
     people: tuple[Path, str | None] | None
     column: str
-    study: "Study | None"
+    study: Study | None
     modes: tuple[int, ...] | None
-    effect: "tuple[Question, bool] | None"
+    effect: tuple[Question, bool] | None
     prediction: tuple[str, tuple[int, ...]] | None
 
 
@@ -181,7 +181,7 @@ def _packed_model(file: WorkFile, state: State) -> dict[str, Any]:
     )
 
 
-def _packed_study(study: "Study") -> dict[str, Any]:
+def _packed_study(study: Study) -> dict[str, Any]:
     tables = {"table": columns_of(study.table), "curve": columns_of(study.curve)}
     return {"rank_sets": study.rank_sets, "folds": study.folds, **tables}
 
@@ -276,7 +276,7 @@ def _resume_steps(file: WorkFile) -> Steps[_Resumed]:
     )
 
 
-def _study(packed: dict[str, Any], loaded: Loaded) -> "Study":
+def _study(packed: dict[str, Any], loaded: Loaded) -> Study:
     import pandas as pd
 
     from ..reporting.study import Study

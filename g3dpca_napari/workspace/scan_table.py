@@ -23,7 +23,7 @@ class ScanTable(Tool):
     topic = "scan table"
     depends_on = frozenset()
 
-    def __init__(self, workspace: "Workspace") -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._follow(frozenset({"request", "loaded"}))
         workspace.changed.connect(self._follow, priority=1)
@@ -33,7 +33,7 @@ class ScanTable(Tool):
         self.corrected: pd.DataFrame | None = None
 
     @property
-    def table(self) -> "pd.DataFrame | None":
+    def table(self) -> pd.DataFrame | None:
         if self.corrected is not None or self.request is None or self.request.listing is None:
             return self.corrected
         listing, loaded = self.request.listing, self.workspace.state.loaded

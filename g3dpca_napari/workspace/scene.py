@@ -30,8 +30,8 @@ class View:
     difference: bool = False  # signed, and so shown in two colours
     limits: tuple[float, float] | None = None  # where the cohort's grey levels do not suit
     awaited: bool = False  # blank, and keeping the place of a result that is on its way
-    outline: "View | None" = None  # whose edges are drawn over it
-    anatomy: "View | None" = None  # which shows wherever this signed map is within `threshold`
+    outline: View | None = None  # whose edges are drawn over it
+    anatomy: View | None = None  # which shows wherever this signed map is within `threshold`
     threshold: float = 0
 
     @property
@@ -39,18 +39,18 @@ class View:
         return f"{self.name}…" if self.awaited else self.name
 
     @classmethod
-    def of(cls, name: str, volume: Callable[[int], np.ndarray]) -> "View":
+    def of(cls, name: str, volume: Callable[[int], np.ndarray]) -> View:
         return cls(
             name, lambda subject, axis, index: slice_of(volume(subject), axis, index), volume
         )
 
     @classmethod
-    def of_morph(cls, name: str, morph: "Morph", amount: float) -> "View":
+    def of_morph(cls, name: str, morph: Morph, amount: float) -> View:
         return cls(
             name, lambda _, *plane: morph.slice(amount, *plane), lambda _: morph.volume(amount)
         ).remembered()
 
-    def over(self, anatomy: "View", threshold: float, limit: float) -> "View":
+    def over(self, anatomy: View, threshold: float, limit: float) -> View:
         limits = -limit, limit
         return replace(self, difference=True, limits=limits, anatomy=anatomy, threshold=threshold)
 
@@ -59,11 +59,11 @@ class View:
             return self.volume(subject)
         return np.stack([self.slice(subject, 2, z).T for z in range(shape[2])]).T
 
-    def remembered(self) -> "View":
+    def remembered(self) -> View:
         """The residual and the readout want the same slice again, so keep the last."""
         return replace(self, slice=lru_cache(maxsize=2)(self.slice))
 
-    def minus(self, other: "View", name: str) -> "View":
+    def minus(self, other: View, name: str) -> View:
         mine, theirs = self.volume, other.volume
         return View(
             name,
@@ -93,21 +93,21 @@ class Space:
         """The millimetres of each axis, about its middle, that are worth showing."""
         return tuple(np.multiply(self.shape, self.spacing) * self.display.filled)
 
-    def of_one(self, name: str) -> "Space":
+    def of_one(self, name: str) -> Space:
         return replace(self, names=[name])
 
-    def of_picture(self, pixels: np.ndarray) -> "Space":
+    def of_picture(self, pixels: np.ndarray) -> Space:
         whole = replace(self.display, filled=(1, 1, 1))
         return Space((*pixels.shape[1::-1], 1), (1, 1, 1), False, [""], whole, np.eye(4))
 
-    def under(self, model: Model | None) -> "Space":
+    def under(self, model: Model | None) -> Space:
         """The residual's scale is the model's, so that it means the same on any scans."""
         if model is None:
             return self
         return replace(self, display=replace(self.display, difference=residual_limits(model)))
 
     @classmethod
-    def of_model(cls, model: Model) -> "Space":
+    def of_model(cls, model: Model) -> Space:
         grid = model.preparation
         affine = grid.affine if grid else np.eye(4)
         spacing = np.linalg.norm(affine[:3, :3], axis=0)
@@ -117,7 +117,7 @@ class Space:
         )
 
     @classmethod
-    def of(cls, loaded: Loaded) -> "Space":
+    def of(cls, loaded: Loaded) -> Space:
         cohort = loaded.cohort
         return cls(
             tuple(cohort.shape),
@@ -137,7 +137,7 @@ class Scene:
     subject: str | None = None  # its one subject's name, where it does not show the cohort's
     picture: np.ndarray | None = None  # a drawn figure in RGB, shown in place of views
     drag: Callable[[Voxel, Voxel], None] | None = None  # takes the place of panning
-    scans: "Cohort | None" = None  # where its views show one of these, what that lacks is veiled
+    scans: Cohort | None = None  # where its views show one of these, what that lacks is veiled
     python: str = ""  # the lines that give its views, from `cohort`, `training` and `model`
 
     def index_of(self, selected: int) -> int:

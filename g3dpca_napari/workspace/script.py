@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from ..reporting.study import Study
 
 
-def script(state: State, study: "Study | None" = None, more: str = "") -> str:
+def script(state: State, study: Study | None = None, more: str = "") -> str:
     """With `study`, it ends in the experiment's tables, and then in the lines of `more`."""
     if state.loaded is None:
         return ""

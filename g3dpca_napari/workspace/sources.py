@@ -30,7 +30,7 @@ class Sample:
     last_held_out: bool = False
     options: LoadOptions = field(default_factory=LoadOptions)
     credit: str = ""
-    people: "Callable[[], pd.DataFrame] | None" = None  # their table, with each one's `name`
+    people: Callable[[], pd.DataFrame] | None = None  # their table, with each one's `name`
 
 
 def synthetic_sample(heads: Callable[[], list[Volume]] | None = None) -> Sample:
@@ -69,7 +69,7 @@ class Request:
 @dataclass(frozen=True, eq=False)
 class Loaded:
     request: Request
-    cohort: "Cohort"
+    cohort: Cohort
     display: Display
     prepared_with: LoadOptions  # those of `request` follow the ticks as well
 

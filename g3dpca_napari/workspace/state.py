@@ -34,10 +34,10 @@ class Fitted:
     label: str = ""  # what it is, if not the user's own model
     python: str = ""  # and then the lines that give `reconstruction` of `original`
     # These follow from the rest, and arrive from the background.
-    table: "ErrorTable | None" = None
+    table: ErrorTable | None = None
     path: list[Ranks] = field(default_factory=list)
     for_baselines: Training | None = None
-    deviation: "tuple[int, Deviation] | None" = None  # of the subject that was last shown
+    deviation: tuple[int, Deviation] | None = None  # of the subject that was last shown
 
     @cached_property
     def original(self) -> View:
@@ -49,7 +49,7 @@ class Fitted:
         return self.cores.basis.ranks
 
     @property
-    def norm(self) -> "Norm | None":
+    def norm(self) -> Norm | None:
         return self.cores.basis.norm if isinstance(self.cores.basis, Model) else None
 
     def has_seen(self, subject: int) -> bool:
@@ -87,7 +87,7 @@ class State:
     notice: str = ""
 
     @property
-    def cohort(self) -> "Cohort | None":
+    def cohort(self) -> Cohort | None:
         return self.loaded.cohort if self.loaded else None
 
     @property

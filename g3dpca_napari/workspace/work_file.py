@@ -38,7 +38,7 @@ class WorkFile:
         with written_whole(self.path) as stream:
             np.savez_compressed(stream, allow_pickle=False, **arrays)
 
-    def read(self) -> "WorkFile":
+    def read(self) -> WorkFile:
         with self.damage_named(), self.path.open("rb") as stream:
             archive = np.lib.npyio.NpzFile(stream)
             assert archive.zip is not None
@@ -119,7 +119,7 @@ class WorkFile:
         return packed and packed["box"]
 
 
-def columns_of(table: "pd.DataFrame") -> dict[Any, list[Any]]:
+def columns_of(table: pd.DataFrame) -> dict[Any, list[Any]]:
     return table.astype(object).where(table.notna(), None).to_dict("list")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from psygnal import Signal
@@ -14,7 +14,7 @@ from ..core.tensor import Ranks
 from ..errors import InputError
 from ..model.file import load_model
 from ..model.model import Model
-from ..progress import Steps, T
+from ..progress import Steps
 from ..scans import LoadOptions, doubts_about
 from . import background
 from .comparison import Comparison, unfitted_views
@@ -33,7 +33,6 @@ from .sources import (
 )
 from .state import Fitted, State
 
-Tool = TypeVar("Tool")
 LOAD, FIT, OPEN = "load", "fit", "open"
 COMPARED = frozenset(
     {"fitted", "staged", "ranks", "baseline", "gram", "volume_change", "norm", "deviation"}
@@ -55,7 +54,7 @@ class Workspace:
         self.jobs.failed.connect(lambda message: self.update(error=message, notice=""))
         self._tools: dict[Any, Any] = {}
 
-    def tool(self, kind: Callable[["Workspace"], Tool]) -> Tool:
+    def tool(self, kind: Callable[[Workspace], Tool]) -> Tool:
         """This workspace's one instance of a tab's state, which outlives the tab."""
         if kind not in self._tools:
             self._tools[kind] = kind(self)
@@ -261,7 +260,7 @@ class Workspace:
             self.show(model=None, opened=None, fitted=None)
             self.reload()
 
-    def save(
+    def save[T](
         self,
         path: Path,
         steps: Steps[T],
@@ -270,7 +269,7 @@ class Workspace:
     ) -> None:
         """Write an output. Each has its own lane, so no later action can drop it."""
 
-        def deliver(result: T) -> None:
+        def deliver[T](result: T) -> None:
             then(result)
             self.update(notice=f"Saved {path.name}. {warning}".strip(), error="")
 

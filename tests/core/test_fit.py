@@ -74,7 +74,7 @@ def test_stopping_within_a_sweep_loses_nothing(monkeypatch):
 def test_threads_give_the_same_model_each_time():
     volumes = textured(5, (64, 56, 32)).astype("f4")
     first, second = (g3d.fit(volumes, (9, 8, 7)) for _ in range(2))
-    assert all(map(np.array_equal, first.bases, second.bases))
+    assert all(map(np.array_equal, first.bases, second.bases, strict=True))
     assert first.rmse == pytest.approx(reference.algorithm_1(volumes, (9, 8, 7), 6)[2], rel=1e-3)
 
 

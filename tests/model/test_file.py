@@ -25,7 +25,7 @@ def test_a_saved_model_opens_whole(scans, tmp_path):
     opened = g3d.load_model(tmp_path / "modèle ü.g3dpca")
     for name in ("ranks", "rmse", "error_range", "match_range", "people"):
         assert getattr(opened, name) == getattr(model, name)
-    assert all(map(np.array_equal, opened.bases, model.bases))
+    assert all(map(np.array_equal, opened.bases, model.bases, strict=True))
     np.testing.assert_equal(opened.preparation.to_arrays(), model.preparation.to_arrays())
     assert np.array_equal(opened.reconstruct(cohort[0]), model.reconstruct(cohort[0]))
 

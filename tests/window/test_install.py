@@ -1,8 +1,8 @@
 """The plugin as a user gets it: from each kind of package, into a fresh environment."""
 
-import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -43,9 +43,9 @@ def packages(tmp_path_factory):
 def test_it_is_in_the_menu_and_fits_real_scans(packages, kind, data, tmp_path):
     if kind == "git" and not (ROOT / ".git").exists():
         pytest.skip("not a git checkout")
-    binding, venv = os.environ.get("G3DPCA_QT", "pyqt5"), tmp_path / "venv"
-    uv("venv", venv)
-    uv("pip", "install", "--python", venv, f"g3dpca-napari[{binding}] @ {packages[kind]}")
+    venv = tmp_path / "venv"
+    uv("venv", "--python", sys.executable, venv)
+    uv("pip", "install", "--python", venv, f"g3dpca-napari[pyqt6] @ {packages[kind]}")
     scans = sorted((data / "hippocampi").iterdir())[:5]
     command = [venv / "bin" / "python", "-c", PROGRAM, *scans]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8", timeout=600)

@@ -182,7 +182,9 @@ def test_groups_differ_by_their_mean_reconstructions(workspace, tmp_path):
     explore.save_scores(tmp_path / "scores.csv")
     workspace.settle()
     scores = pd.read_csv(tmp_path / "scores.csv")
-    assert list(scores["rmse"]) == pytest.approx(list(map(rmse, volumes, state.cohort)), rel=1e-3)
+    assert list(scores["rmse"]) == pytest.approx(
+        list(map(rmse, volumes, state.cohort, strict=True)), rel=1e-3
+    )
     assert scores["mode_1"].std() == pytest.approx(1, rel=1e-3)
 
 

@@ -23,7 +23,7 @@ class ViewArray:
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __deepcopy__(self, _: object) -> "ViewArray":
+    def __deepcopy__(self, _: object) -> ViewArray:
         """A duplicated layer keeps the view it had, which never changes."""
         return ViewArray(self.view, len(self), self.shape[:0:-1])
 

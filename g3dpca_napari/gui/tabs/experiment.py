@@ -123,7 +123,10 @@ class ExperimentTab(Panel):
     def _draw(self, plot: Plot, table: Any, x: str, title: str) -> None:
         """A dot a subject and a line through the means. Coefficients are on a log scale, with 0."""
         logarithmic = x == "coefficients"
-        place = (lambda v: np.log10(np.maximum(v, 0.1))) if logarithmic else np.asarray
+
+        def place(values: Any) -> np.ndarray:
+            return np.log10(np.maximum(values, 0.1)) if logarithmic else np.asarray(values)
+
         for method, rows in reversed(list(table.groupby("method", sort=False))):
             colour, means = method_colour(method), rows.groupby(x)["rmse"].mean()
             dots = pg.ScatterPlotItem(

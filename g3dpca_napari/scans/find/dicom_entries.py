@@ -63,7 +63,7 @@ def _damaged_entry(path: Path) -> Entry:
     return Entry(path, error=InputError(f"Cannot read {path}: {dicom.DAMAGED}"))
 
 
-def _numbers(neighbours: list["Series"]) -> Iterable[str]:
+def _numbers(neighbours: list[Series]) -> Iterable[str]:
     """The scanner's numbers for the series of one folder, if they differ, or else a count."""
     if len(neighbours) == 1:
         return [""]
@@ -71,7 +71,7 @@ def _numbers(neighbours: list["Series"]) -> Iterable[str]:
     return numbers if len(set(numbers)) == len(numbers) else map(str, range(1, len(numbers) + 1))
 
 
-def _series_entry(series: "Series", number: str, damaged: Path | None) -> Entry:
+def _series_entry(series: Series, number: str, damaged: Path | None) -> Entry:
     from ..formats.dicom.series import describe
 
     entry = Entry(series.folder, series=series, number=number)

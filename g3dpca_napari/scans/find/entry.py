@@ -21,7 +21,7 @@ class Entry:
     path: Path  # of the file, or of the series' folder
     header: Header | None = None
     error: InputError | None = None
-    series: "Series | None" = None
+    series: Series | None = None
     number: str = ""  # of a series that shares its folder with others
 
     @property

@@ -3,13 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import count, permutations
-from typing import TypeVar
 
 from . import vocabulary as terms
 from .clues import Clues
 from .vocabulary import Words
-
-Key = TypeVar("Key", bound=Hashable)
 
 OTHER = "other"
 _NOT_ANATOMY = ("bold", "dwi", "asl", "sbref", "fieldmap")
@@ -146,7 +143,9 @@ def _is_series(scan: Clues) -> bool:
     return scan.entry.count > 1
 
 
-def _grouped(scans: Iterable[Clues], key: Callable[[Clues], Key]) -> dict[Key, list[Clues]]:
+def _grouped[Key: Hashable](
+    scans: Iterable[Clues], key: Callable[[Clues], Key]
+) -> dict[Key, list[Clues]]:
     groups: dict[Key, list[Clues]] = {}
     for scan in scans:
         groups.setdefault(key(scan), []).append(scan)

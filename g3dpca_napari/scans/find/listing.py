@@ -50,7 +50,7 @@ class Row:
         """Why it is skipped, in a few words that hold no path and none of the user's text."""
         return "unreadable" if self.unreadable else self.skipped if self.line is None else BY_TABLE
 
-    def renamed(self, name: str) -> "Row":
+    def renamed(self, name: str) -> Row:
         return replace(self, name=name, scan=self.scan and replace(self.scan, name=name))
 
 
@@ -59,10 +59,10 @@ class Listing:
     rows: tuple[Row, ...]
     kinds: dict[str, int]  # with their counts, likeliest first
     as_given: bool = False  # the user listed the scans one by one, so no kind has to be chosen
-    columns: "pd.DataFrame | None" = None  # the others of the user's table, by `line`
+    columns: pd.DataFrame | None = None  # the others of the user's table, by `line`
 
     @classmethod
-    def given(cls, rows: list[Row], columns: "pd.DataFrame | None" = None) -> "Listing":
+    def given(cls, rows: list[Row], columns: pd.DataFrame | None = None) -> Listing:
         kinds = Counter(row.kind for row in rows if row.scan)
         return cls(tuple(rows), dict(kinds.most_common()), True, columns)
 
@@ -104,7 +104,11 @@ class Listing:
         }
         rows = [row for row in self.rows if row in wanted]
         return dict(
-            zip(rows, map(Row.renamed, rows, distinct(row.name for row in rows)), strict=True)
+            zip(
+                rows,
+                map(Row.renamed, rows, distinct(row.name for row in rows), strict=True),
+                strict=True,
+            )
         )
 
     def of_kind(self, kind: str | None) -> tuple[Scan, ...]:

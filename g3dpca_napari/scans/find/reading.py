@@ -61,7 +61,7 @@ def can_read(path: str | os.PathLike[str]) -> bool:
         known = formats.SUFFIXES.get(split_suffix(path.name)[1])
         entry = only_entry(path)
         return bool(entry.header or (known and known.medical and path.is_file() and not entry.flat))
-    except (InputError, OSError):
+    except InputError, OSError:
         return False
 
 

@@ -36,7 +36,7 @@ def is_table(source: Any) -> bool:
     return "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame)
 
 
-def table_of(listing: Listing) -> "pd.DataFrame":
+def table_of(listing: Listing) -> pd.DataFrame:
     """`series` and `index` are there only if a row needs them."""
     import pandas as pd
 
@@ -119,7 +119,7 @@ def _numbers_of(kind: str) -> dict[str, Any]:
     )
 
 
-def _lines(source: Any) -> tuple[list[dict[str, Any]], "pd.DataFrame | None"]:
+def _lines(source: Any) -> tuple[list[dict[str, Any]], pd.DataFrame | None]:
     """Each row's own cells, and the table's other columns."""
     import pandas as pd
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from .. import limits
 from .tags import Tags
 
 # Yields the volumes with the given rising indices, each as a fresh array and its affine.
-Loader: TypeAlias = Callable[[Sequence[int]], Iterator[tuple[np.ndarray, np.ndarray]]]
+type Loader = Callable[[Sequence[int]], Iterator[tuple[np.ndarray, np.ndarray]]]
 
 COLOUR = "it has colour pixels (RGB). Convert it to grey values first."
 COMPLEX = "it has complex values. Save their magnitude instead."

@@ -20,7 +20,7 @@ def with_sidecar(header: Header, path: Path) -> Header:
     for sidecar in filter(None, [*_inherited(path), partner(path, [".json"])]):
         try:
             own = json.loads(sidecar.read_bytes())
-        except (OSError, ValueError):
+        except OSError, ValueError:
             header = replace(header, remarks=tuple(dict.fromkeys([*header.remarks, _UNREADABLE])))
         else:
             told |= own if isinstance(own, dict) else {}

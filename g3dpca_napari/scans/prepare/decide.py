@@ -80,7 +80,7 @@ def _choices(evidence: Evidence, options: LoadOptions) -> Preparation:
         unmoved = sum(not alignment.registrations[n].transform.moves for n in voters)
         scaled = needs_scaling(scans, intensities, registered and 2 * unmoved > len(voters))
     levels = sorted((levels_of(each, scaled) for each in intensities), key=lambda each: each[2])
-    units = Counter(map(unit_of, scans, intensities))
+    units = Counter(map(unit_of, scans, intensities, strict=True))
     if len(units.keys() - {""}) > 1:  # scans that state no unit must not let two others mix
         del units[""]
     return Preparation(

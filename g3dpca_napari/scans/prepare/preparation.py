@@ -88,7 +88,7 @@ class Preparation:
         return arrays
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Preparation":
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Preparation:
         """The reverse of `to_arrays`. Raises InputError where an entry is missing or wrong."""
         arrays = {"deformable": np.array(False), **arrays}  # which formats 1 and 2 never were
         own = {name: _entry(arrays, name, kinds, ()).item() for name, kinds in _SCALARS.items()}

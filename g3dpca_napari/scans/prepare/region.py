@@ -24,7 +24,7 @@ class Region:
     grid: Grid
 
     @classmethod
-    def on(cls, template: Grid, given: Any) -> "Region":
+    def on(cls, template: Grid, given: Any) -> Region:
         """Place a box, a mask array or a mask Volume on the template."""
         mask = mask_on(template, given)
         box = bounding_box(mask)
@@ -42,7 +42,7 @@ class Region:
         return cls(np.asfortranarray(mask[box]), template.cut(box))
 
     @classmethod
-    def agreed(cls, template: Grid, masks: Sequence[tuple[Downsampled, Transform]]) -> "Region":
+    def agreed(cls, template: Grid, masks: Sequence[tuple[Downsampled, Transform]]) -> Region:
         """Where at least half of the subjects' own masks lie."""
         corners = np.vstack([to_scan.inverse(mask.grid.corners) for mask, to_scan in masks])
         box = template.box_around(corners, 1) or template.box

@@ -185,7 +185,9 @@ def align_on_region(
         )
     near, transforms = zip(*found.placed, strict=True)
     alignment = replace(
-        alignment, registrations=tuple(map(Registration, transforms, fits)), usual=usual
+        alignment,
+        registrations=tuple(map(Registration, transforms, fits, strict=True)),
+        usual=usual,
     )
     region = Region(np.asarray(found.region.mask), found.region.grid)
     return replace(
@@ -243,7 +245,9 @@ def _tasks(evidence: Evidence, deformed: Sequence[Deformed]) -> list[Task]:
     near = [*zip(evidence.near or members, transforms, strict=True)]
     for n, each in enumerate(deformed):
         transforms[n] = replace(transforms[n], displacement=each.displacement)
-    return list(map(Task, evidence.scans, evidence.measurements, transforms, whole, near))
+    return list(
+        map(Task, evidence.scans, evidence.measurements, transforms, whole, near, strict=True)
+    )
 
 
 def _voters(evidence: Evidence, decisions: Decisions) -> list[int]:

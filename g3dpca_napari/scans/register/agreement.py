@@ -32,7 +32,7 @@ class Agreement:
     coverage: float  # the share of the template's anatomy that the scan covers
 
     @classmethod
-    def between(cls, template: Downsampled, seen: Downsampled) -> "Agreement":
+    def between(cls, template: Downsampled, seen: Downsampled) -> Agreement:
         """`seen` is the scan on the template's grid."""
         both = template.known & seen.known
         ours, theirs = template.anatomy & both, seen.anatomy & both
@@ -46,20 +46,20 @@ class Agreement:
         )
 
     @classmethod
-    def usual(cls, agreements: Iterable["Agreement"]) -> "Agreement":
+    def usual(cls, agreements: Iterable[Agreement]) -> Agreement:
         """The medians; but the lower quartile of coverage, as short scans may be the custom."""
         *figures, coverages = (sorted(each) for each in zip(*map(astuple, agreements), strict=True))
         quartile = coverages[min(max(1, len(coverages) // 4), len(coverages) - 1)]
         correlation, detail, outline = map(statistics.median_high, figures)
         return cls(correlation, detail, outline, quartile)
 
-    def lacks_detail(self, usual: "Agreement", share: float) -> bool:
+    def lacks_detail(self, usual: Agreement, share: float) -> bool:
         return self.detail < min(share * usual.detail, usual.detail - CHANCE)
 
-    def lacks_outline(self, usual: "Agreement") -> bool:
+    def lacks_outline(self, usual: Agreement) -> bool:
         return self.outline / LEAST_OUTLINE < usual.outline > LEAST_OUTLINE  # maps have no outline
 
-    def lacks_coverage(self, usual: "Agreement") -> bool:
+    def lacks_coverage(self, usual: Agreement) -> bool:
         return self.coverage <= LEAST_COVERAGE * usual.coverage
 
 

@@ -55,7 +55,9 @@ class Average:
         counts = self._count >= min(copies, 2 if copies < 2 * FEW - 1 else FEW)
         scanned = np.where(counts, self._total / copies, np.float32(0))
         missing = np.where(counts, 1 - self._count / copies, np.float32(1))
-        far = self._total.sum() / max(1, self._count.sum()) if background is None else background
+        far = (
+            self._total.sum() / max(1, int(self._count.sum())) if background is None else background
+        )
         start = np.where(counts, self._total / np.maximum(self._count, 1), np.float32(far))
         mean = Downsampled(start, self.grid, background)
         for _ in range(FILL_ROUNDS if missing.any() else 0):

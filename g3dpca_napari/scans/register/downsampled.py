@@ -33,7 +33,7 @@ class Downsampled:
         background: float | None,
         unknown: np.ndarray | None,
         count: int = FINE,
-    ) -> "Downsampled":
+    ) -> Downsampled:
         """Average `data` into about `count` voxels."""
         factors = _factors(grid, voxel_for(grid, count))
         means, coarse = binned(data, grid, factors)
@@ -45,7 +45,7 @@ class Downsampled:
             means[binned(unknown, grid, factors)[0] > 0] = np.nan
         return cls(means, coarse, background)
 
-    def opened(self) -> "Downsampled":
+    def opened(self) -> Downsampled:
         """With `data` read, if it was waiting in a file. What it then caches goes with it."""
         return Downsampled(np.asarray(self.data), self.grid, self.background)
 
@@ -80,7 +80,7 @@ class Downsampled:
         index = [np.average(np.arange(len(each)), weights=each) for each in profiles]
         return apply_affine(self.grid.affine, index)
 
-    def coarser(self, voxel: float) -> "Downsampled":
+    def coarser(self, voxel: float) -> Downsampled:
         """In voxels about `voxel` mm wide."""
         factors = _factors(self.grid, voxel)
         if factors.max() == 1:
@@ -89,17 +89,17 @@ class Downsampled:
         shares = binned(self.known, self.grid, factors)[0]
         return Downsampled(sums / np.where(shares > 0.5, shares, np.nan), grid, self.background)
 
-    def rescaled(self, gain: float, offset: float) -> "Downsampled":
+    def rescaled(self, gain: float, offset: float) -> Downsampled:
         background = None if self.background is None else gain * self.background + offset
         return Downsampled(np.float32(gain) * self.data + np.float32(offset), self.grid, background)
 
-    def standardised(self) -> "Downsampled":
+    def standardised(self) -> Downsampled:
         """In numbers near 1, whatever its units."""
         values = self.data[self.known].astype(np.float64)
         gain = 1 / (values.std() or 1) if values.size else 1
         return self.rescaled(gain, -gain * values.mean() if values.size else 0)
 
-    def on(self, grid: Grid, transform: Transform = IDENTITY) -> "Downsampled":
+    def on(self, grid: Grid, transform: Transform = IDENTITY) -> Downsampled:
         """As seen from `grid`, whose millimetres `transform` maps to this copy's."""
         source = self.coarser(float(np.median(grid.spacing)) * transform.size)
         values = interpolate(source.data, source.grid, transform.moved(grid), np.nan)

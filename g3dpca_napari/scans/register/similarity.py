@@ -31,7 +31,7 @@ class Target:
     radius: float
 
     @classmethod
-    def of(cls, image: Downsampled) -> "Target":
+    def of(cls, image: Downsampled) -> Target:
         from scipy.ndimage import binary_dilation
 
         grid, rng = image.grid, np.random.default_rng(0)

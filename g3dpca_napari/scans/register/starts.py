@@ -26,7 +26,7 @@ class Pyramid:
     rough: Target
 
     @classmethod
-    def of(cls, image: Downsampled) -> "Pyramid":
+    def of(cls, image: Downsampled) -> Pyramid:
         levels = (image.coarser(voxel_for(image.grid, count)) for count in (COARSE, ROUGH))
         return cls(Target.of(image), *map(Target.of, levels))
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 
@@ -25,7 +24,7 @@ STAGE = "Aligning scans"
 MOST_ROUNDS = 8
 STILL = 0.01  # voxels of the downsampled copies
 
-Found: TypeAlias = dict[Member, Registration]
+type Found = dict[Member, Registration]
 
 
 def align(

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ...progress import Steps, T
+from ...progress import Steps
 from ..memory import is_resident
 from ..scan import Scan, stamp_of
 from ..waiting import called
@@ -38,7 +38,7 @@ class Cache:
     classes: tuple[type, ...]  # that results are made of
     keeps: bool  # anything for later loads
 
-    def cached(
+    def cached[T](
         self,
         inputs: Sequence[object],
         size: int,
@@ -61,7 +61,9 @@ class Cache:
             raise
         return result
 
-    def remembered(self, inputs: Sequence[object], make: Callable[[Store], Steps[T]]) -> Steps[T]:
+    def remembered[T](
+        self, inputs: Sequence[object], make: Callable[[Store], Steps[T]]
+    ) -> Steps[T]:
         """The same for a small result. If nothing is kept on disk, the last few stay in memory."""
         if self.keeps and cache.cache_cap():
             return (yield from self.cached(inputs, 0, make))

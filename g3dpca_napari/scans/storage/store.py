@@ -5,7 +5,7 @@ import secrets
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 from weakref import WeakSet
 
 import numpy as np
@@ -15,7 +15,7 @@ from .. import memory
 from . import cache
 
 MOST_MAPS = 64  # each keeps a file open, and macOS allows a program 256
-_maps: "WeakSet[Any]" = WeakSet()
+_maps: WeakSet[Any] = WeakSet()
 
 
 @dataclass(eq=False)
@@ -65,7 +65,7 @@ class Stored:
         return array
 
 
-Kept: TypeAlias = Any  # an array, or a Stored one
+type Kept = Any  # an array, or a Stored one
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ class Scaling(NamedTuple):
     intercepts: Vector
     unit: str
 
-    def of(self, frames: tuple[int, ...]) -> "Scaling":
+    def of(self, frames: tuple[int, ...]) -> Scaling:
         return Scaling(picked(self.slopes, frames), picked(self.intercepts, frames), self.unit)
 
 

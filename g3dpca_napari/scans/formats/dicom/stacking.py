@@ -44,7 +44,7 @@ def stack(
             try:
                 plane = data[..., k]
                 plane[:] = _pixels(opened(path), frame, size)
-            except (MemoryError, PermissionError):
+            except MemoryError, PermissionError:
                 raise
             except Exception:
                 raise Refused(
