@@ -3,8 +3,10 @@ from pathlib import Path
 
 import nibabel
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import settings
+from preparing.phantoms import ageing_head, move, save
 from scipy.ndimage import gaussian_filter
 
 import g3dpca_napari as g3d
@@ -58,3 +60,22 @@ def model_file(scans, tmp_path_factory):
     path = tmp_path_factory.mktemp("models") / "heads.g3dpca"
     g3d.fit(g3d.load_cohort(scans), (8, 9, 6)).save(path)
     return path
+
+
+@pytest.fixture(scope="session")
+def ageing(tmp_path_factory):
+    """A folder with `scans` of 14 people, each placed differently, and their `people.csv`."""
+    folder, rng = tmp_path_factory.mktemp("ageing"), np.random.default_rng(0)
+    names, ages = [f"sub-{n:02}" for n in range(1, 15)], rng.permutation(np.arange(20, 90, 5))
+    moves = [move(rng.uniform(-8, 8, 3), rng.uniform(-6, 6, 3)) for _ in names]
+    scans = map(ageing_head, [f"{each}_T1w" for each in names], ages, range(14), moves, strict=True)
+    save(list(scans), folder / "scans")
+    table = {"id": names, "age": ages, "sex": ["F", "M"] * 7, "site": list("abc" * 5)[:14]}
+    pd.DataFrame(table).to_csv(folder / "people.csv", index=False)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def warped(ageing):
+    cohort = g3d.load_cohort(ageing / "scans", align="deformable")
+    return cohort.with_table(ageing / "people.csv")

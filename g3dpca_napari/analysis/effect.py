@@ -189,7 +189,7 @@ def regress(
         The maps `slope`, `t`, `p` and `tested`, `p_overall`, `clusters`, and `at(value)`.
 
     Example:
-        >>> effect = g3d.regress(cohort, "Age", adjust=["Sex"], ranks=(10, 12, 9))
+        >>> effect = g3d.regress(cohort, "age", adjust=["coin"], ranks=(10, 12, 9))
         >>> effect.at(80).shape == effect.p.shape
         True
     """

@@ -14,7 +14,7 @@ from ..progress import Steps, finish
 from ..scans import Cohort, checked_cohort
 from ..wording import figure
 from .people import groups_of, people_of
-from .shape import shape_grams
+from .shape import volume_change_grams
 
 MAX_GROUPS = 20
 
@@ -22,7 +22,7 @@ MAX_GROUPS = 20
 def predict(cohort: Cohort, column: str, *, ranks: Sequence[int]) -> pd.DataFrame:
     """Predict a column from the cores by ridge regression, leaving out one person at a time.
 
-    If the scans were warped, the cores of their displacements are used too.
+    If the scans were warped, the cores of their volume change are used too.
 
     Args:
         cohort: With a table.
@@ -34,7 +34,7 @@ def predict(cohort: Cohort, column: str, *, ranks: Sequence[int]) -> pd.DataFram
         that of `guessing`, as a mean absolute error or a share of wrong groups, and a `sentence`.
 
     Example:
-        >>> guesses = g3d.predict(cohort, "Age", ranks=(10, 12, 9))
+        >>> guesses = g3d.predict(cohort, "age", ranks=(10, 12, 9))
         >>> list(guesses)
         ['volume', 'observed', 'predicted']
     """
@@ -53,7 +53,8 @@ def predict_steps(cohort: Cohort, column: str, ranks: Sequence[int]) -> Steps[pd
 
     stack = as_stack(cohort)
     model = (yield from fit_steps(stack, ranks, None)).model
-    grams = [(yield from cores_of(stack, model)).gram, *(yield from shape_grams(cohort, model))]
+    grams = [(yield from cores_of(stack, model)).gram]
+    grams += yield from volume_change_grams(cohort, model)
     found = yield from held_out_predictions(grams, people.subjects, targets)
 
     subjects = [subject for own in people.subjects for subject in own]

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..core.basis import Basis
 from ..core.stack import Stack
+from ..core.tensor import Ranks
 from ..core.variation import cores_of
 from ..model.fitting import fit_steps
 from ..progress import Steps
@@ -17,17 +18,17 @@ TISSUE = 0.15  # of the tissues' contrast, beyond the background
 
 
 @dataclass(frozen=True, eq=False)
-class _Fields(Sequence[np.ndarray]):
+class _Weighted(Sequence[np.ndarray]):
     """Each is weighted only when it is asked for, so that a large cohort streams."""
 
-    fields: list[Displacement]
+    volumes: Sequence[Any]
     weights: np.ndarray
 
     def __len__(self) -> int:
-        return len(self.fields)
+        return len(self.volumes)
 
     def __getitem__(self, subject: Any) -> Any:
-        return np.asarray(self.fields[subject].stored) * self.weights
+        return np.asarray(self.volumes[subject]) * self.weights
 
 
 def shape_grams(
@@ -40,11 +41,26 @@ def shape_grams(
     knots = fields[0].grid
     anatomy = resample(_anatomy(cohort, basis.mean), cohort.grid, knots)
     in_mm = (anatomy.T * knots.spacing[::-1].reshape(3, 1, 1, 1)).astype(np.float32).T
-    stack = Stack(_Fields(fields, in_mm), in_mm.shape, in_mm.dtype)
     # A field is smooth, so half as many bases as knots lose next to nothing.
     ranks = (*np.minimum(basis.ranks, np.add(knots.shape, 1) // 2).tolist(), 3)
+    stored = _Weighted([each.stored for each in fields], in_mm)
+    return [(yield from _gram_of_cores(stored, ranks, training))]
+
+
+def volume_change_grams(cohort: Cohort, basis: Basis) -> Steps[list[np.ndarray]]:
+    """The same of volume change, which ignores where a structure lies and keeps its size."""
+    if not cohort.deformable:
+        return []
+    maps = _Weighted((yield from cohort.volume_change_steps()), _anatomy(cohort, basis.mean))
+    return [(yield from _gram_of_cores(maps, basis.ranks))]
+
+
+def _gram_of_cores(
+    volumes: _Weighted, ranks: Ranks, training: Sequence[int] | None = None
+) -> Steps[np.ndarray]:
+    stack = Stack(volumes, volumes.weights.shape, np.dtype(np.float32))
     fit = yield from fit_steps(stack, ranks, None, None if training is None else tuple(training))
-    return [(yield from cores_of(stack, fit.model)).gram]
+    return (yield from cores_of(stack, fit.model)).gram
 
 
 def weighted_field(cohort: Cohort, weights: np.ndarray) -> Displacement | None:

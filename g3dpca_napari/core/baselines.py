@@ -9,10 +9,10 @@ from typing import Protocol
 import numpy as np
 
 from .basis import Basis
-from .passes import Centred
+from .passes import Centred, error_measure
 from .pca import Blend, SubjectGram
 from .preview import reconstruct_slice, slice_of
-from .tensor import Ranks, centre, squared_error
+from .tensor import Ranks
 
 G3D_PCA = "G3D-PCA"
 
@@ -33,7 +33,7 @@ class Baseline(Protocol):
 
     def coefficients(self, training: Training, ranks: Ranks) -> int: ...
 
-    def rmse(self, training: Training, ranks: Ranks, subject: int) -> float: ...
+    def rmse(self, training: Training, rank_sets: Sequence[Ranks], subject: int) -> list[float]: ...
 
     def slice(
         self, training: Training, ranks: Ranks, subject: int, axis: int, index: int
@@ -52,13 +52,13 @@ baseline = model.mean + idctn(waves, s=original.shape, norm="ortho")"""
     def coefficients(self, training: Training, ranks: Ranks) -> int:
         return prod(ranks)
 
-    def rmse(self, training: Training, ranks: Ranks, subject: int) -> float:
-        stack, basis = training.centred.stack, _cosine_basis(training, ranks)
-
-        def error(_: int, volume: np.ndarray) -> float:
-            return squared_error(centre(volume, basis.mean), basis.factors)
-
-        return sqrt(next(stack.map(error, [subject])) / stack.voxels)
+    def rmse(self, training: Training, rank_sets: Sequence[Ranks], subject: int) -> list[float]:
+        stack, models = (
+            training.centred.stack,
+            [_cosine_basis(training, each).factors for each in rank_sets],
+        )
+        errors = next(stack.map(error_measure(training.centred, models), [subject]))
+        return [sqrt(each / stack.voxels) for each in errors]
 
     def slice(
         self, training: Training, ranks: Ranks, subject: int, axis: int, index: int
@@ -80,8 +80,9 @@ class _Blending:
     def coefficients(self, training: Training, ranks: Ranks) -> int:
         return self.count(len(training.centred.subjects))
 
-    def rmse(self, training: Training, ranks: Ranks, subject: int) -> float:
-        return sqrt(self._blend(training, subject).squared_error / training.centred.stack.voxels)
+    def rmse(self, training: Training, rank_sets: Sequence[Ranks], subject: int) -> list[float]:
+        error = self._blend(training, subject).squared_error
+        return [sqrt(error / training.centred.stack.voxels)] * len(rank_sets)
 
     def slice(
         self, training: Training, ranks: Ranks, subject: int, axis: int, index: int

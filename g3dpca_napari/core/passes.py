@@ -3,7 +3,7 @@
 Nothing here holds a centred copy of the stack. Margins where all subjects agree are skipped.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,10 +13,11 @@ from ..errors import InputError
 from ..parallel import map_in_threads
 from ..progress import Progress, Steps
 from .eigen import SINGLE_NOISE, Scatter, leading_eigenvectors
-from .stack import Arrays, Slab, Stack
+from .stack import Arrays, PerVolume, Slab, Stack
 from .tensor import (
     Factors,
     centre,
+    energy,
     gram,
     project,
     single,
@@ -147,32 +148,41 @@ def starting_scatters(centred: Centred) -> Steps[Start]:
 def start_without(start: Start, held_out: Sequence[int]) -> Steps[Start]:
     """The start of the other subjects, by taking the held-out ones off the mean and the sums."""
     whole = start.centred
-    box, mean = whole.box, whole.mean_in_box
     subjects = tuple(i for i in whole.subjects if i not in held_out)
+    scatters, shift = yield from downdated(whole, start.scatters, _grams, held_out)
+    if scatters is None:
+        return (yield from starting_scatters((yield from subtract_mean(whole.stack, subjects))))
+    mean = whole.mean.copy(order="K")
+    mean[whole.box] += shift
+    return Start(Centred(whole.stack, subjects, mean, whole.box), scatters, None)
+
+
+def downdated(
+    whole: Centred,
+    scatters: Sequence[Scatter],
+    grams: Callable[[np.ndarray], Arrays],
+    held_out: Sequence[int],
+) -> Steps[tuple[tuple[Scatter, ...] | None, np.ndarray]]:
+    """Sums of `grams` without some subjects, unless they would be rounding; and the mean's move."""
+    box, mean, left = whole.box, whole.mean_in_box, len(whole.subjects) - len(held_out)
 
     def parts(_: int, volume: np.ndarray) -> Arrays:
         difference = centre(volume[box], mean)
-        return difference, *_grams(difference)
+        return difference, *grams(difference)
 
     pull, *removed = yield from whole.stack.sum("Holding out", parts, held_out)
-    shifts = removed if len(held_out) == 1 else _grams(pull)
+    shifts = removed if len(held_out) == 1 else grams(pull)
     matrices = [
-        scatter.matrix - whole.padded(own + shift / len(subjects), axis)
-        for axis, (scatter, own, shift) in enumerate(
-            zip(start.scatters, removed, shifts, strict=True)
-        )
+        scatter.matrix - whole.padded(own + shift / left, axis)
+        for axis, (scatter, own, shift) in enumerate(zip(scatters, removed, shifts, strict=True))
     ]
-    kept = matrices[0].trace() / start.energy if start.energy else 0
+    pull /= -left
+    kept = matrices[0].trace() / (scatters[0].matrix.trace() or np.inf)
     if kept < LEAST_KEPT_BY_DOWNDATE:
-        return (yield from starting_scatters((yield from subtract_mean(whole.stack, subjects))))
-    fold_mean = whole.mean.copy(order="K")
-    fold_mean[box] -= pull / len(subjects)
-    fold = Centred(whole.stack, subjects, fold_mean, box)
-    scatters = (
-        Scatter(matrix, fold.scatter(matrix, axis).most, SINGLE_NOISE / kept)
-        for axis, matrix in enumerate(matrices)
-    )
-    return Start(fold, tuple(scatters), None)
+        return None, pull
+    fibres = [each.most // (len(whole.subjects) - 1) for each in scatters]
+    found = zip(matrices, fibres, strict=True)
+    return tuple(Scatter(each, (left - 1) * n, SINGLE_NOISE / kept) for each, n in found), pull
 
 
 def core_energies(centred: Centred, bases: Factors) -> Steps[np.ndarray]:
@@ -196,10 +206,24 @@ def subject_errors(
     centred: Centred, models: Sequence[Factors], subjects: Sequence[int]
 ) -> Steps[np.ndarray]:
     """‖Aᵢ − Âᵢ‖² for any subjects of the stack, a row for each of several sets of factors."""
-    mean, rounded = centred.mean, [single(factors) for factors in models]
+    measure = error_measure(centred, models)
+    return np.transpose((yield from centred.stack.gather("Measuring errors", measure, subjects)))
+
+
+def error_measure(centred: Centred, models: Sequence[Factors]) -> PerVolume[list[float]]:
+    """The same for one subject."""
+    mean, box, order = centred.mean, centred.box, centred.stack.order
+    rounded = [single(factors) for factors in models]
+    in_box = [[each[rows] for each, rows in zip(own, box, strict=True)] for own in rounded]
 
     def errors(_: int, volume: np.ndarray) -> list[float]:
         difference = centre(volume, mean)
-        return [squared_error(difference, factors) for factors in rounded]
+        inside, whole = np.asarray(difference[box], order=order), energy(difference)
+        # Where the subject agrees with the others in the margins, those add nothing to its core.
+        agrees = np.count_nonzero(inside != 0) == np.count_nonzero(difference != 0)
+        return [
+            squared_error(difference, factors, project(inside, cut) if agrees else None, whole)
+            for factors, cut in zip(rounded, in_box, strict=True)
+        ]
 
-    return np.transpose((yield from centred.stack.gather("Measuring errors", errors, subjects)))
+    return errors

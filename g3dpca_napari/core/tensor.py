@@ -86,10 +86,12 @@ def centre(volume: np.ndarray, mean: np.ndarray) -> np.ndarray:
     return np.subtract(volume, mean, out=np.empty_like(mean, np.float32), casting="unsafe")
 
 
-def squared_error(centred: np.ndarray, factors: Factors, core: np.ndarray | None = None) -> float:
-    """‖A − Â‖² for one centred volume, whose core the caller may have already."""
+def squared_error(
+    centred: np.ndarray, factors: Factors, core: np.ndarray | None = None, whole: float = 0
+) -> float:
+    """‖A − Â‖² for one centred volume, whose core and ‖A‖² the caller may have already."""
     core = project(centred, factors) if core is None else core
-    whole = energy(centred)
+    whole = whole or energy(centred)
     error = whole - energy(core)
     if error < NEARLY_EXACT * whole:
         return energy(centred - expand(core, factors))

@@ -1,8 +1,8 @@
 """Errors on subjects that a model has not seen. One person's scans are held out together."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, product
+from itertools import chain
 from math import prod, sqrt
 from numbers import Integral
 
@@ -13,13 +13,15 @@ from ..parallel import blas_shared_by
 from ..progress import Progress, Steps, reported_as
 from .algorithm import sweep_from
 from .baselines import BASELINES, G3D_PCA, PCA, Baseline, Training
-from .passes import Start, start_without, starting_scatters, subject_errors, subtract_mean
+from .passes import Centred, start_without, starting_scatters, subject_errors, subtract_mean
 from .pca import SubjectGram, subject_gram
+from .refits import Refits, shares_sums
 from .stack import Stack, subjects_by_person
-from .tensor import Ranks
+from .tensor import Factors, Ranks
 
 CURVE_PERSONS = 6
 CURVE_SIZES = 6
+CURVE_DRAWS = 2
 
 
 @dataclass(frozen=True)
@@ -63,15 +65,22 @@ def leave_one_out_scores(
     groups = folds_of(stack.persons, folds)
     stage = "Holding out each " + ("group" if folds else "subject")
     scores: list[Score] = []
-    with blas_shared_by(stack.workers):
+    # Folds that share their sums work on one subject at a time, so BLAS gets the cores.
+    with blas_shared_by(1 if shares_sums(stack, len(groups)) else stack.workers):
         centred = yield from subtract_mean(stack)
         start = yield from starting_scatters(centred)
         gram = yield from subject_gram(centred)
+        refits = Refits(start, groups)
+
+        def score(number: int, held_out: tuple[int, ...]) -> Steps[list[Score]]:
+            fold, models = (yield from start_without(start, held_out)), {}
+            for ranks in rank_sets:
+                models[ranks] = yield from refits.factors(number, fold, ranks)
+            return (yield from _scores(fold.centred, held_out, models, gram, BASELINES.values()))
+
         for done, held_out in enumerate(groups):
             progress = Scored(stage, done, len(groups), scores=tuple(scores))
-            fold = yield from reported_as(progress, start_without(start, held_out))
-            scoring = _scores(fold, held_out, rank_sets, gram, BASELINES.values())
-            scores += yield from reported_as(progress, scoring)
+            scores += yield from reported_as(progress, score(done, held_out))
     return sorted(scores, key=lambda score: score.subject)
 
 
@@ -82,46 +91,55 @@ def learning_curve_scores(stack: Stack, ranks: Ranks) -> Steps[list[Score]]:
     groups = [groups[i] for i in sorted(random.permutation(len(groups))[:CURVE_PERSONS])]
     most = len(stack) - max(map(len, groups))
     sizes = np.unique(np.geomspace(2, most, CURVE_SIZES).round().astype(int)).tolist()
+    drawn = list(chain(*groups))
+    draws = [random.permutation(np.setdiff1d(range(len(stack)), drawn)) for _ in range(CURVE_DRAWS)]
+    tests: dict[tuple[int, ...], list[int]] = {}  # whom each training set is tried on
+    for number, held_out in enumerate(groups):
+        # Those who are tested come last, so that the smaller sets serve several of them.
+        rest = random.permutation(np.setdiff1d(drawn, held_out))
+        others = [*draws[number % CURVE_DRAWS].tolist(), *rest.tolist()]
+        for size in sizes:
+            tests.setdefault(tuple(sorted(others[:size])), []).extend(held_out)
+
+    def score(training: tuple[int, ...], held_out: list[int]) -> Steps[list[Score]]:
+        if 2 * len(training) > len(stack):
+            fold = yield from start_without(start, sorted(set(whole.subjects) - set(training)))
+        else:
+            fold = yield from starting_scatters((yield from subtract_mean(stack, training)))
+        factors = (yield from sweep_from(fold, ranks)).factors
+        return (yield from _scores(fold.centred, held_out, {ranks: factors}, gram, [PCA]))
+
     scores, done = [], 0
     with blas_shared_by(stack.workers):
-        gram = yield from subject_gram((yield from subtract_mean(stack)))
-        for held_out in groups:
-            others = random.permutation([i for i in range(len(stack)) if i not in held_out])
-            for size in sizes:
-                progress = Progress("Learning curve", done, sum(sizes) * len(groups))
-                training = sorted(others[:size].tolist())
-                centred = yield from reported_as(progress, subtract_mean(stack, training))
-                fold = yield from reported_as(progress, starting_scatters(centred))
-                scores += yield from reported_as(
-                    progress, _scores(fold, held_out, [ranks], gram, [PCA])
-                )
-                done += size
-    return scores
+        whole = yield from subtract_mean(stack)
+        gram, start = (yield from subject_gram(whole)), (yield from starting_scatters(whole))
+        for training, tested in tests.items():
+            progress = Progress("Learning curve", done, sum(map(len, tests)))
+            scores += yield from reported_as(progress, score(training, tested))
+            done += len(training)
+    return sorted(scores, key=lambda each: (each.subject, each.training))
 
 
 def _scores(
-    fold: Start,
+    centred: Centred,
     held_out: Sequence[int],
-    rank_sets: Sequence[Ranks],
+    models: Mapping[Ranks, Factors],
     gram: SubjectGram,
     baselines: Iterable[Baseline],
 ) -> Steps[list[Score]]:
-    training, voxels = Training(fold.centred, gram), fold.centred.stack.voxels
-    count, models = len(fold.centred.subjects), []
-    for ranks in rank_sets:
-        models.append((yield from sweep_from(fold, ranks)).factors)
-    errors = yield from subject_errors(fold.centred, models, held_out)
+    training, count = Training(centred, gram), len(centred.subjects)
+    errors = yield from subject_errors(centred, [*models.values()], held_out)
     scores = [
-        Score(subject, G3D_PCA, ranks, prod(ranks), sqrt(error / voxels), count)
-        for ranks, row in zip(rank_sets, errors, strict=True)
+        Score(subject, G3D_PCA, ranks, prod(ranks), sqrt(error / centred.stack.voxels), count)
+        for ranks, row in zip(models, errors, strict=True)
         for subject, error in zip(held_out, row, strict=True)
     ]
     for baseline in baselines:
-        for ranks, subject in product(rank_sets if baseline.has_ranks else [()], held_out):
+        rank_sets = list(models) if baseline.has_ranks else [()]
+        for subject in held_out:
             yield Progress("Measuring errors")
-            size, rmse = (
-                baseline.coefficients(training, ranks),
-                baseline.rmse(training, ranks, subject),
-            )
-            scores.append(Score(subject, baseline.name, ranks or None, size, rmse, count))
+            found = baseline.rmse(training, rank_sets, subject)
+            for ranks, rmse in zip(rank_sets, found, strict=True):
+                size = baseline.coefficients(training, ranks)
+                scores.append(Score(subject, baseline.name, ranks or None, size, rmse, count))
     return scores

@@ -88,7 +88,7 @@ class Comparison:
         baseline, training = self.baseline, self.fitted.for_baselines
         if baseline is None or training is None:
             return None
-        rmse = baseline.rmse(training, self.ranks, subject)
+        (rmse,) = baseline.rmse(training, [self.ranks], subject)
         memorised = not rmse and not baseline.has_ranks and self.fitted.has_seen(subject)
         return Rival(baseline.name, rmse, baseline.coefficients(training, self.ranks), memorised)
 

@@ -54,7 +54,7 @@ class Workspace:
         self.jobs.failed.connect(lambda message: self.update(error=message, notice=""))
         self._tools: dict[Any, Any] = {}
 
-    def tool(self, kind: Callable[[Workspace], Tool]) -> Tool:
+    def tool[Tool](self, kind: Callable[[Workspace], Tool]) -> Tool:
         """This workspace's one instance of a tab's state, which outlives the tab."""
         if kind not in self._tools:
             self._tools[kind] = kind(self)
@@ -269,7 +269,7 @@ class Workspace:
     ) -> None:
         """Write an output. Each has its own lane, so no later action can drop it."""
 
-        def deliver[T](result: T) -> None:
+        def deliver(result: T) -> None:
             then(result)
             self.update(notice=f"Saved {path.name}. {warning}".strip(), error="")
 

@@ -1,10 +1,14 @@
+import html
 import os
 import pty
+import re
+import shlex
 import shutil
 import signal
 import subprocess
 import sys
 from functools import partial
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -121,3 +125,36 @@ def test_list_gives_the_table_of_scans_and_fit_takes_it(scans, tmp_path):
     assert "picture of only 3 people" in done.stderr
     box = (-50, -60, -40), (50, 60, 40)
     assert g3d.load_model("m").shape == g3d.load_cohort(scans, region=box).shape
+
+
+def test_modes_regress_and_predict_give_pythons_numbers(ageing, warped):
+    scans = ageing / "scans", "--align", "deformable", "--ranks", 6, 7, 5
+    age = *scans, "--table", ageing / "people.csv", "--column", "age"
+    assert run("modes", *scans, "--count", 1, "-o", "modes").returncode == 0
+    scores = g3d.modes(g3d.fit(warped, (6, 7, 5)), warped).scores
+    assert list(pd.read_csv("modes/scores.csv").mode_1) == pytest.approx(list(scores.mode_1))
+    effect = g3d.regress(warped.volume_change, "age", adjust=["sex"], ranks=(6, 7, 5))
+    done = run("regress", *age, "--adjust", "sex", "--volume-change", "-o", "effect")
+    assert done.stdout.strip() == effect.sentence
+    assert g3d.read_volume("effect/p.nii.gz").data == pytest.approx(effect.p)
+    guesses = g3d.predict(warped, "age", ranks=(6, 7, 5))
+    assert run("predict", *age, "-o", "age.csv").stdout.strip() == guesses.attrs["sentence"]
+    assert list(pd.read_csv("age.csv").predicted) == pytest.approx(list(guesses.predicted))
+
+
+def test_the_reports_command_makes_it_again(ageing, warped):
+    model = g3d.fit(warped.including(warped.names[1:]), (6, 7, 5), norm=True)
+    g3d.report(
+        warped,
+        "first.html",
+        effect=g3d.regress(warped, "site", groups=("b", "a"), adjust=["age"], seed=4),
+        predictions=g3d.predict(warped, "sex", ranks=(5, 5, 5)),
+        modes=g3d.modes(g3d.fit(warped, (6, 7, 5)), warped),
+        deviations={warped.names[0]: model.deviation(warped[0], warped.covered(0))},
+    )
+    page = Path("first.html").read_text(encoding="utf-8")
+    words = shlex.split(html.unescape(re.search(r"g3dpca (report [^<]*)", page)[1]))
+    paths = {"SCANS": ageing / "scans", "TABLE": ageing / "people.csv"}
+    done = run(*(paths.get(word, word) for word in words))
+    assert done.returncode == 0, done.stderr
+    assert Path("report.html").read_text(encoding="utf-8") == page

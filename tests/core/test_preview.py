@@ -11,7 +11,7 @@ import g3dpca_napari as g3d
 from g3dpca_napari.core.inputs import as_stack
 from g3dpca_napari.core.preview import CompleteCore, reconstruct_slice
 from g3dpca_napari.core.ranks import PAPER_RANKS, error_table, paper_ranks
-from g3dpca_napari.core.variation import modes_of_variation
+from g3dpca_napari.core.variation import cores_of, modes_of_variation
 from g3dpca_napari.model.fitting import fit_steps
 from g3dpca_napari.progress import finish
 
@@ -79,7 +79,8 @@ def test_the_papers_sizes_on_other_grids():
 
 
 def test_modes_are_the_pca_of_the_training_cores():
-    variation = finish(modes_of_variation(as_stack(VOLUMES), FIT.model, range(6)))
+    found = finish(cores_of(as_stack(VOLUMES), FIT.model))
+    variation = modes_of_variation([found.gram], range(6))
     cores = np.array([FIT.model.transform(each).ravel() for each in VOLUMES], float)
     cores -= cores[:6].mean(axis=0)
     _, values, modes = np.linalg.svd(cores[:6], full_matrices=False)
@@ -87,9 +88,7 @@ def test_modes_are_the_pca_of_the_training_cores():
     np.testing.assert_allclose(variation.shares, values[:5] ** 2 / np.sum(values**2), atol=1e-5)
     scores = cores @ modes[:5].T / deviations
     np.testing.assert_allclose(np.abs(variation.scores), np.abs(scores), atol=1e-3)
-    walked = variation.mean_core() + sum(
-        score * variation.mode_core(mode) for mode, score in enumerate(variation.scores[2])
-    )
+    walked = found.weighted(variation.mean + variation.scores[2] @ variation.weights)
     np.testing.assert_allclose(walked, FIT.model.transform(VOLUMES[2]), atol=1e-2)
 
 

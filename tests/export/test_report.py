@@ -3,6 +3,7 @@ from html.parser import HTMLParser
 
 import pandas as pd
 import pytest
+from scipy.stats import ttest_1samp
 
 import g3dpca_napari as g3d
 from g3dpca_napari.wording import figure
@@ -53,3 +54,13 @@ def test_the_page_stands_alone_and_names_stay_text(scans, tmp_path):
 )
 def test_figures_keep_their_digits_and_have_no_exponent(value, text):
     assert figure(value) == text
+
+
+def test_the_gain_over_the_dct_has_scipys_paired_interval(warped, tmp_path):
+    g3d.report(warped, tmp_path / "report.html", ranks=(4, 4, 4), files=tmp_path / "files")
+    table = g3d.leave_one_out(warped, (4, 4, 4)).pivot_table("rmse", "volume", "method")
+    interval = ttest_1samp(1 - table["G3D-PCA"] / table["DCT"], 0).confidence_interval()
+    summary = pd.read_csv(tmp_path / "files" / "leave-one-out-summary.csv").dropna(subset="gain")
+    assert summary[["gain_low", "gain_high"]].iloc[0].tolist() == pytest.approx(interval, abs=1e-3)
+    text = " ".join((tmp_path / "report.html").read_text(encoding="utf-8").split())
+    assert "leaves out the shape" in text and "median" in text

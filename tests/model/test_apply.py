@@ -183,7 +183,8 @@ def test_one_bad_scan_does_not_lose_the_others(model, tmp_path):
     (tmp_path / "raw" / "s9.nii").touch()
     with pytest.warns(UserWarning, match="s1.nii.gz"):
         table = g3d.apply(model, tmp_path / "raw", tmp_path / "out")
-    failed = [False, True, False, True]
+    failed = [name.startswith(("s1", "s9")) for name in table.volume]
+    assert len(failed) == 4
     assert table.error.astype(bool).tolist() == table.rmse.isna().tolist() == failed
     assert np.isnan(np.load(tmp_path / "out" / "cores.npy")).all(axis=(1, 2, 3)).tolist() == failed
     assert len(list((tmp_path / "out").glob("*.nii.gz"))) == 4

@@ -4,10 +4,14 @@ import scipy.fft
 from reference import rmse, textured
 
 import g3dpca_napari as g3d
+from g3dpca_napari.core import refits
+from g3dpca_napari.core.inputs import as_stack
+from g3dpca_napari.core.passes import start_without, starting_scatters, subtract_mean
 from g3dpca_napari.core.pca import first_way
 from g3dpca_napari.core.ranks import PAPER_RANKS, PAPER_SHAPE
 from g3dpca_napari.core.stack import Stack
 from g3dpca_napari.model.experiment import method_sizes, summary
+from g3dpca_napari.progress import finish
 
 RANK_SETS = [(5, 4, 3), (9, 1, 1)]
 
@@ -68,3 +72,33 @@ def test_the_papers_experiment_on_real_heads(data):
     rows = summary(g3d.leave_one_out(cohort, PAPER_RANKS))
     ratios = rows.loc[rows["method"] == "G3D-PCA", "pca_ratio"]
     assert list(ratios) == pytest.approx([2.07, 3.16, 3.51], rel=0.1)
+
+
+def test_folds_hold_out_groups_and_equal_fits_to_the_rest():
+    volumes, ranks = textured(), (3, 3, 3)
+    table = g3d.leave_one_out(volumes, ranks, folds=2).query("method == 'G3D-PCA'")
+    for subject, error in enumerate(table["rmse"]):
+        model = g3d.fit(volumes[1 - subject % 2 :: 2], ranks)
+        assert error == pytest.approx(
+            rmse(volumes[subject], model.reconstruct(volumes[subject])), 2e-3
+        )
+    assert g3d.leave_one_out(volumes, ranks, folds=99).equals(g3d.leave_one_out(volumes, ranks))
+    with pytest.raises(g3d.InputError, match="2 or more"):
+        g3d.leave_one_out(volumes, ranks, folds=1)
+
+
+def test_folds_that_share_their_sums_equal_refits_and_learn_nothing_of_their_own(monkeypatch):
+    volumes, ranks = textured(14, (30, 28, 24)), (12, 11, 9)
+    refitted = g3d.leave_one_out(volumes, ranks)["rmse"]
+    monkeypatch.setattr(refits, "LEAST_VOXELS", 0)
+    shared = g3d.leave_one_out(volumes, ranks)["rmse"]
+    assert shared.tolist() == pytest.approx(refitted.tolist(), rel=3e-3) and any(shared != refitted)
+
+    def first_fold(volumes):
+        start = finish(starting_scatters(finish(subtract_mean(as_stack(volumes)))))
+        folds, fold = [(n,) for n in range(14)], finish(start_without(start, [0]))
+        return finish(refits.Refits(start, folds).factors(0, fold, ranks))
+
+    another = [volumes[0][::-1], *volumes[1:]]
+    for ours, theirs in zip(first_fold(volumes), first_fold(another), strict=True):
+        np.testing.assert_allclose(ours @ ours.T, theirs @ theirs.T, atol=2e-3)

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from preparing.phantoms import head, move
+from preparing.phantoms import ageing_head, head, move
 from reference import textured
 
 import g3dpca_napari as g3d
@@ -40,7 +40,7 @@ def test_a_model_of_bare_arrays_opens_but_prepares_nothing(scans, tmp_path):
 
 def test_numpy_alone_reads_it_and_it_names_nobody(model_file):
     with np.load(model_file, allow_pickle=False) as archive:
-        assert archive["format_version"] == 2
+        assert archive["format_version"] == 3
         assert archive["basis_0"].shape == (archive["mean"].shape[0],) * 2
         texts = [str(each) for each in archive.values() if each.dtype.kind in "US"]
     assert sorted(texts) == ["", "T1w"]
@@ -69,11 +69,21 @@ def test_format_2_still_opens_and_applies(tmp_path):
     model = g3d.load_model(KEPT / "format-2.g3dpca")
     with np.load(KEPT / "format-2.g3dpca") as stored:
         assert np.array_equal(model.mean, stored["mean"])
-        for name, array in model.preparation.to_arrays().items():
-            assert np.array_equal(array, stored[f"preparation_{name}"])
+        arrays = model.arrays()
+        assert all(
+            np.array_equal(arrays[key], stored[key]) for key in {*stored} - {"format_version"}
+        )
     assert (model.ranks, model.people, model.preparation.masked) == ((5, 6, 4), 6, True)
     table = g3d.apply(model, [head("new", move((6, -5, 4), (3, 0, 5)), seed=9)], tmp_path)
     assert table["rmse"][0] == pytest.approx(0.02959, rel=0.02) and not table["flag"][0]
+
+
+def test_format_3_still_opens_and_applies(tmp_path):
+    model = g3d.load_model(KEPT / "format-3.g3dpca")
+    with np.load(KEPT / "format-3.g3dpca") as stored:
+        np.testing.assert_equal(model.arrays(), dict(stored))
+    (row,) = g3d.apply(model, [ageing_head("new", 70, 99, move((6, -5, 4)))], tmp_path).itertuples()
+    assert (row.rmse, row.peak) == pytest.approx((RMSE3, PEAK3), rel=0.03) and not row.flag
 
 
 @pytest.mark.parametrize(
@@ -108,8 +118,8 @@ def test_damage_anywhere_is_noticed_or_harmless(model_file, tmp_path):
 
 
 def test_a_newer_or_missing_file_is_named(model_file, tmp_path):
-    newer = rewritten(model_file, tmp_path / "new.g3dpca", format_version=np.array(3), mean=None)
-    with pytest.raises(g3d.InputError, match=r"newer .* format 3"):
+    newer = rewritten(model_file, tmp_path / "new.g3dpca", format_version=np.array(99), mean=None)
+    with pytest.raises(g3d.InputError, match=r"newer .* format 99"):
         g3d.load_model(newer)
     with pytest.raises(g3d.InputError, match=r"nowhere\.g3dpca"):
         g3d.load_model(tmp_path / "nowhere.g3dpca")

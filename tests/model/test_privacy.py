@@ -20,6 +20,8 @@ BOX = ((-35, -50, -30), (45, 40, 25))
 PREPARATIONS = [
     {},
     {"template": "s7"},
+    {"align": "deformable"},
+    {"align": "deformable", "region": BOX, "template": "average"},
     {"shape": (24, 30, 20)},
     {"region": BOX, "template": "s7"},
     {"region": BOX, "template": "average"},

@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 from g3dpca_napari.scans import Volume
 
 STILL = np.eye(4)
+VENTRICLE = (14, -28, 10)
 
 
 def move(shift=(0, 0, 0), degrees=(0, 0, 0), size=1.0):
@@ -67,6 +68,14 @@ def heads(count=4, **options):
         head(f"s{number}", each, seed=number, gain=1 + number, **options)
         for number, each in enumerate(moves)
     ]
+
+
+def ageing_head(name, age, seed, transform=STILL):
+    """Its ventricle, at VENTRICLE, widens with age."""
+    rng, affine = np.random.default_rng(seed), centred((36, 44, 32), 5)
+    points = points_of((36, 44, 32), np.linalg.inv(transform) @ affine)
+    image = head_at(points, seed) * (1 - 0.8 * blob(points, VENTRICLE, (7 + age / 8,) * 3, 3))
+    return volume(name, np.abs(image + rng.normal(0, 6, image.shape)), affine)
 
 
 def trunk(name, bottom, top, *, seed=0, offset=(0, 0, 0), padding=None, spacing=8):

@@ -3,6 +3,7 @@ import gc
 import json
 import os
 import pickle
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
@@ -19,7 +20,6 @@ from g3dpca_napari.progress import Progress, finish
 from g3dpca_napari.scans import LoadOptions, Work, load_steps, memory
 from g3dpca_napari.scans.formats import frames
 from g3dpca_napari.scans.register import members
-from g3dpca_napari.scans.storage import reuse
 from g3dpca_napari.scans.storage.cache import cache_folder, cache_size, clear_cache
 
 COHORT_BYTES = 3 * 36 * 44 * 32 * 4  # and their downsampled copies take as much again
@@ -143,22 +143,24 @@ def test_a_mended_sidecar_s_remark_is_not_served_again(paths):
     assert not load(paths).remarks
 
 
-def test_a_reading_library_s_release_is_in_the_key(monkeypatch):
-    before = reuse._code_digest.__wrapped__()
-    monkeypatch.setattr(reuse, "version", lambda _: "99")
-    assert reuse._code_digest.__wrapped__() != before
+def test_a_reading_library_s_release_and_the_code_are_in_the_key(tmp_path):
+    def key(first=""):
+        script = f"{first}\nfrom g3dpca_napari.scans.storage import reuse; print(reuse.key_of())"
+        return subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)
+
+    copy = shutil.copytree(Path(g3d.__file__).parent, tmp_path / "g3dpca_napari")
+    keys = [key(), key(), key("import importlib.metadata as m; m.version = lambda _: '99'")]
+    with (copy / "scans" / "grid.py").open("a") as source:
+        source.write("# the next release\n")
+    assert keys[0] == keys[1] and len({*keys, key()}) == 3
 
 
-def test_a_changed_mask_and_changed_code_are_in_the_key(paths, reads, monkeypatch):
+def test_a_changed_mask_is_in_the_key(paths):
     mask = np.zeros((36, 44, 32), bool)
     mask[10:20, 10:20, 10:20] = True
     assert load(paths, region=mask).shape == (10, 10, 10)
     mask[25, 25, 25] = True
     assert load(paths, region=mask).shape == (16, 16, 16)
-    reads.clear()
-    monkeypatch.setattr(reuse, "_code_digest", lambda: b"the next release")
-    load(paths, region=mask)
-    assert reads
 
 
 @pytest.mark.parametrize("pattern", ["*.f32", "index"])

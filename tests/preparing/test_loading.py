@@ -125,7 +125,7 @@ def test_a_library_s_error_names_the_scan():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"align": "rigid"}, "'rigid'.*auto, similarity, none"),
+        ({"align": "rigid"}, "'rigid'.*auto, similarity, deformable, none"),
         ({"normalize": True}, "True.*auto, robust, none"),
         ({"shape": (10, 10)}, "three whole numbers"),
         ({"shape": (10, 0, 10)}, "at least 1"),

@@ -10,6 +10,7 @@ from window.painted import save_marked
 
 from g3dpca_napari.gui.attachment import attached_to
 from g3dpca_napari.gui.canvas.view_array import ViewArray
+from g3dpca_napari.workspace.groups import Groups
 
 
 class Window:
@@ -121,6 +122,14 @@ def window(open_window):
 @pytest.fixture
 def fitted(window, scans):
     return window.fitted_on(scans)
+
+
+@pytest.fixture
+def studied(window, ageing):
+    """Warped and fitted, with a table."""
+    window.workspace.load(ageing / "scans", align="deformable", then_fit=True)
+    window.settle().workspace.tool(Groups).open(ageing / "people.csv")
+    return window.settle()
 
 
 @pytest.fixture(scope="session")

@@ -40,7 +40,7 @@ def test_closing_asks_while_an_output_is_being_written(window, tmp_path, monkeyp
         return QDialog.DialogCode.Rejected
 
     monkeypatch.setattr(get_settings().application, "confirm_close_window", False)
-    monkeypatch.setattr("napari._qt.qt_main_window.ConfirmCloseDialog.exec_", refuse, raising=False)
+    monkeypatch.setattr("napari._qt.qt_main_window.ConfirmCloseDialog.exec", refuse)
     window.workspace.save(tmp_path / "a", in_one_step(lambda: released.wait(30)))
     if not busy:
         released.set()

@@ -3,6 +3,7 @@
 import os
 
 import numpy as np
+import pandas as pd
 from driving import first_number
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
@@ -18,10 +19,15 @@ from qtpy.QtWidgets import QApplication
 from window.painted import assert_marks_lie_as_the_letters_say
 
 import g3dpca_napari as g3d
+from g3dpca_napari.analysis.effect import Question
+from g3dpca_napari.workspace.deviations import Deviations
 from g3dpca_napari.workspace.explore import Explore
 from g3dpca_napari.workspace.inspection import Inspection
 from g3dpca_napari.workspace.lesson import Lesson
 from g3dpca_napari.workspace.parts import Parts
+from g3dpca_napari.workspace.prediction import Prediction
+from g3dpca_napari.workspace.regression import Regression
+from g3dpca_napari.workspace.warping import Warping
 
 STEPS_AN_EXAMPLE = 50
 MOST_LAYERS = 6
@@ -32,8 +38,9 @@ room = precondition(lambda self: 0 < len(self.viewer.layers) < MOST_LAYERS)
 
 
 class Use(RuleBasedStateMachine):
-    def __init__(self, open_window, scans, model_file):
+    def __init__(self, open_window, scans, people, model_file):
         super().__init__()
+        self.people = people
         self.window, self.scans, self.model_file = open_window(), scans, model_file
         self.viewer, self.workspace = self.window.viewer, self.window.workspace
         self.workspace.load(scans, then_fit=True, **AS_STORED)
@@ -45,7 +52,7 @@ class Use(RuleBasedStateMachine):
     def pick(self, which):
         return self.viewer.layers[which % len(self.viewer.layers)]
 
-    @rule(action=st.integers(0, 13), wait=st.booleans())
+    @rule(action=st.integers(0, 20), wait=st.booleans())
     def act(self, action, wait):
         workspace = self.workspace
         [
@@ -63,9 +70,19 @@ class Use(RuleBasedStateMachine):
             lambda: workspace.tool(Inspection).show_scan(workspace.state.cohort.names[0]),
             workspace.show,
             workspace.close_model,
+            self.load_people,
+            lambda: workspace.tool(Warping).show_subject(before=wait),
+            lambda: workspace.show(volume_change=not workspace.state.volume_change),
+            lambda: workspace.tool(Deviations).switch(not workspace.state.norm),
+            lambda: workspace.tool(Regression).test(Question("age", permutations=99)),
+            lambda: workspace.tool(Regression).slide(40.0),
+            lambda: workspace.tool(Prediction).run("age", (3, 3, 3)),
         ][action]()
         if wait:
             self.window.settle()
+
+    def load_people(self):
+        self.workspace.load(self.people, then_fit=True, align="deformable", normalize="none")
 
     @rule(rank=number)
     def move_a_rank(self, rank):
@@ -85,7 +102,7 @@ class Use(RuleBasedStateMachine):
     def change_plane(self, axis):
         self.workspace.update(axis=axis)
 
-    @rule(tab=st.integers(0, 4))
+    @rule(tab=st.integers(0, 5))
     def change_tab(self, tab):
         self.window.dock.tabs.setCurrentIndex(tab)
 
@@ -149,13 +166,21 @@ class Use(RuleBasedStateMachine):
         shown = [layer for layer in viewer.layers if layer.visible]
         ours = [self.window.layer(name) for name in ("Original", "Reconstruction", "Residual")]
         is_comparison = shown and all(layer in ours for layer in shown) and not state.pending
-        if is_comparison and viewer.dims.ndisplay == 2 and shown != ours[2:] and not state.covered:
+        is_marked = state.loaded.request.source is not self.people
+        if (
+            is_marked
+            and is_comparison
+            and viewer.dims.ndisplay == 2
+            and shown != ours[2:]
+            and not state.covered
+        ):
             self.window.qtbot.wait(150)  # for the zoom to follow the layout
             if self.workspace.state is state:
                 assert_marks_lie_as_the_letters_say(viewer)
 
 
-def test_the_window_survives_and_stays_true(open_window, marked, tmp_path):
+def test_the_window_survives_and_stays_true(open_window, marked, ageing, tmp_path):
+    people = g3d.find_scans(ageing / "scans").join(pd.read_csv(ageing / "people.csv")["age"])
     scans, model_file = marked, tmp_path / "marked.g3dpca"
     g3d.fit(g3d.load_cohort(scans, **AS_STORED), (5, 5, 5)).save(model_file)
     examples = int(os.environ.get("G3DPCA_STEPS", 150)) // STEPS_AN_EXAMPLE
@@ -163,4 +188,4 @@ def test_the_window_survives_and_stays_true(open_window, marked, tmp_path):
     limits = settings(
         max_examples=examples, stateful_step_count=STEPS_AN_EXAMPLE, phases=[Phase.generate]
     )
-    run_state_machine_as_test(lambda: Use(open_window, scans, model_file), settings=limits)
+    run_state_machine_as_test(lambda: Use(open_window, scans, people, model_file), settings=limits)

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 from driving import first_number
-from g3dpca_napari.workspace.tour_stops import STOPS
 from qtpy.QtCore import QPoint, QPointF, Qt
 from qtpy.QtWidgets import (
     QAbstractButton,
@@ -14,10 +13,15 @@ from qtpy.QtWidgets import (
 )
 from window.painted import grabbed
 
+from g3dpca_napari.analysis.effect import Question
 from g3dpca_napari.gui.attachment import attached_to
 from g3dpca_napari.gui.scan_table import open_scan_table
 from g3dpca_napari.gui.steps.compare import CompareStep
 from g3dpca_napari.gui.tabs import TABS, ExperimentTab, ExploreTab, LearnTab, ModelTab, ScansTab
+from g3dpca_napari.workspace.groups import Groups
+from g3dpca_napari.workspace.prediction import Prediction
+from g3dpca_napari.workspace.regression import Regression
+from g3dpca_napari.workspace.tours.method import STOPS
 
 LEFT = Qt.MouseButton.LeftButton
 
@@ -153,7 +157,7 @@ def test_the_tour_starts_from_nothing_and_fits_a_projector(window, theme):
     assert names(window) == ["Original", "Reconstruction", "Residual"]
 
 
-def test_modes_scatter_and_groups(fitted, answer, tmp_path):
+def test_modes_and_their_scatter(fitted, tmp_path):
     tab = fitted.panel(ExploreTab)
     fitted.click(tab.find)
     changes = []
@@ -164,14 +168,11 @@ def test_modes_scatter_and_groups(fitted, answer, tmp_path):
     (tmp_path / "participants.tsv").write_text(
         "participant_id\tage\n" + "".join(f"sub-{n}\t{20 + n}\n" for n in range(1, 7))
     )
-    answer(tmp_path / "participants.tsv")
-    fitted.click(tab.pages.buttons["Groups"])
-    tab._open()
-    fitted.settle().click(tab.difference)
-    assert names(fitted) == ["First group", "Second group", "Difference"]
+    fitted.workspace.tool(Groups).open(tmp_path / "participants.tsv")
+    fitted.settle()
     fitted.click(tab.pages.buttons["Scatter"])
     assert len({dot.brush().color().name() for dot in tab.dots.points()}) == 6
-    click_dot(fitted, tab.plot, *tab.explore.variation.scores[5, :2])
+    click_dot(fitted, tab.plot, *tab.explore.modes.variation.scores[5, :2])
     assert fitted.viewer.dims.current_step[0] == 5
     fitted.assert_rmse_is_that_of_the_pixels()
 
@@ -202,7 +203,11 @@ def test_save_restart_apply_and_open_over_the_raw_file(
     window.assert_rmse_is_that_of_the_pixels()
 
 
-def test_every_control_has_a_tooltip_takes_the_keyboard_and_fits(fitted):
+def test_every_control_has_a_tooltip_takes_the_keyboard_and_fits(studied):
+    fitted = studied
+    fitted.workspace.tool(Regression).test(Question("age", ("sex",)))
+    fitted.workspace.tool(Prediction).run("age", (5, 5, 5))
+    fitted.settle()
     kinds = (QAbstractButton, QAbstractSlider, QAbstractSpinBox, QComboBox, QAbstractItemView)
     for tab in TABS:
         pages = getattr(fitted.panel(tab), "pages", None)

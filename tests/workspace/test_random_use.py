@@ -3,6 +3,7 @@
 import os
 
 import numpy as np
+import pandas as pd
 from driving import Driven, assert_standing_is_true, assert_true_of
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -15,13 +16,19 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
+import g3dpca_napari as g3d
+from g3dpca_napari.analysis.effect import Question
 from g3dpca_napari.core.baselines import BASELINES
+from g3dpca_napari.workspace.deviations import Deviations
 from g3dpca_napari.workspace.explore import Explore
 from g3dpca_napari.workspace.inspection import Inspection
 from g3dpca_napari.workspace.lesson import Lesson
 from g3dpca_napari.workspace.parts import Parts
+from g3dpca_napari.workspace.prediction import Prediction
+from g3dpca_napari.workspace.regression import Regression
 from g3dpca_napari.workspace.script import script
 from g3dpca_napari.workspace.tour import Tour
+from g3dpca_napari.workspace.warping import Warping
 
 STEPS_AN_EXAMPLE = 50
 number = st.integers(0, 999)
@@ -33,10 +40,10 @@ class Use(RuleBasedStateMachine):
         super().__init__()
         self.workspace, self.sources, self.model_file = Driven(), sources, model_file
 
-    @initialize(fitted=st.booleans())
-    def start(self, fitted):
+    @initialize(fitted=st.booleans(), align=st.sampled_from(["auto", "deformable"]))
+    def start(self, fitted, align):
         if fitted:
-            self.workspace.load(self.sources[0], then_fit=True)
+            self.workspace.load(self.sources[0], then_fit=True, align=align)
             self.workspace.settle()
 
     @rule(which=number, then_fit=st.booleans())
@@ -65,11 +72,15 @@ class Use(RuleBasedStateMachine):
     def open_model(self):
         self.workspace.open_model(self.model_file)
 
-    @rule(tab=st.sampled_from(["Scans", "Experiment", "Learn", "Explore", "Model"]))
+    @rule(tab=st.sampled_from(["Scans", "Experiment", "Learn", "Explore", "Statistics", "Model"]))
     def change_tab(self, tab):
         self.workspace.update(tab=tab)
 
-    @rule(option=st.sampled_from([{"normalize": "none"}, {"spacing": 12}, {"spacing": None}]))
+    @rule(
+        option=st.sampled_from(
+            [{"normalize": "none"}, {"spacing": 12}, {"spacing": None}, {"align": "deformable"}]
+        )
+    )
     def reload(self, option):
         self.workspace.reload(**option)
 
@@ -91,6 +102,10 @@ class Use(RuleBasedStateMachine):
         record = records[which % len(records)]
         self.workspace.tick(record.name, not record.included)
 
+    @rule(on=st.booleans())
+    def show_volume_change(self, on):
+        self.workspace.show(volume_change=on)
+
     @rule(baseline=st.sampled_from([None, *BASELINES]))
     def choose_baseline(self, baseline):
         self.workspace.show(baseline=baseline)
@@ -109,6 +124,15 @@ class Use(RuleBasedStateMachine):
                 (Parts, "show_mean"),
                 (Parts, "show_basis_volume", (1, 2, 1)),
                 (Inspection, "draw_box"),
+                (Warping, "show_subject", True),
+                (Regression, "test", Question("age", ("sex",), permutations=99)),
+                (Regression, "test", Question("sex", ranks=(3, 3, 3), permutations=99), True),
+                (Regression, "slide", 40.0),
+                (Regression, "go_to_cluster", 0),
+                (Prediction, "run", "age", (3, 3, 3)),
+                (Deviations, "switch", True),
+                (Deviations, "switch", False),
+                (Deviations, "score"),
             ]
         ),
         wait=st.booleans(),
@@ -143,8 +167,12 @@ class Use(RuleBasedStateMachine):
         assert_standing_is_true(words.headline, state)
 
 
-def test_the_words_stay_true_of_the_pixels(scans, model_file):
-    sources = [scans, sorted(scans.iterdir())[:3], scans / "missing", sorted(scans.iterdir())[:1]]
+def test_the_words_stay_true_of_the_pixels(ageing, scans, model_file):
+    people = g3d.find_scans(ageing / "scans").join(
+        pd.read_csv(ageing / "people.csv")[["age", "sex"]]
+    )
+    paths = sorted(scans.iterdir())
+    sources = [people, scans, paths[:3], scans / "missing", paths[:1]]
     examples = int(os.environ.get("G3DPCA_STEPS", 1000)) // STEPS_AN_EXAMPLE
     run_state_machine_as_test(
         lambda: Use(sources, model_file),

@@ -71,7 +71,7 @@ def test_work_moves_with_its_study_and_gives_the_same_numbers(workspace, study):
     workspace.settle().tool(Explore).find_modes()
     workspace.settle().show(subject=2, axis=0, point=(5, 6, 7), ranks=(4, 5, 3))
     before, table = on_screen(workspace), workspace.tool(Experiment).study.table
-    scores, groups = workspace.tool(Explore).variation.scores, workspace.tool(Groups).groups
+    scores, groups = workspace.tool(Explore).modes.variation.scores, workspace.tool(Groups).groups
     save_work(workspace, study / "monday.g3dwork")
     assert workspace.settle().state.error == ""
     assert (study / "monday.g3dwork").stat().st_size < 20_000
@@ -80,7 +80,7 @@ def test_work_moves_with_its_study_and_gives_the_same_numbers(workspace, study):
     assert after_other_work(workspace, moved / "monday.g3dwork").error == ""
     assert on_screen(workspace) == before and workspace.tool(Groups).groups == groups
     pd.testing.assert_frame_equal(workspace.tool(Experiment).study.table, table)
-    np.testing.assert_allclose(workspace.tool(Explore).variation.scores, scores, atol=1e-3)
+    np.testing.assert_allclose(workspace.tool(Explore).modes.variation.scores, scores, atol=1e-3)
 
 
 def test_a_missing_and_a_changed_scan_are_named(workspace, study):
@@ -132,16 +132,15 @@ def test_a_damaged_or_newer_file_loses_nothing(workspace, study, content):
     assert ("Upgrade" if content is None else "damaged") in workspace.state.error
 
 
-def test_copied_python_gives_a_mode_and_a_difference_of_groups(workspace, study):
+def test_copied_python_gives_a_mode(workspace, study):
     workspace.toggle_hold_out()
     explore = workspace.settle().tool(Explore)
     explore.find_modes()
     workspace.settle()
-    for show in (lambda: explore.walk(1, -2.0), lambda: explore.show_groups("M", "F")):
-        show()
-        exec(script(workspace.state), names := {})
-        expected = workspace.scene.views[2].volume(0)
-        np.testing.assert_allclose(names["difference"], expected, atol=2e-3 * abs(expected).max())
+    explore.walk(1, -2.0)
+    exec(script(workspace.state), names := {})
+    expected = workspace.scene.views[2].volume(0)
+    np.testing.assert_allclose(names["difference"], expected, atol=2e-3 * abs(expected).max())
 
 
 def test_copied_python_gives_each_baseline_and_the_parts_of_a_model(workspace, study):

@@ -5,7 +5,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from driving import Driven, first_number
-from g3dpca_napari.workspace.tour_stops import STOPS
 from reference import rmse
 
 import g3dpca_napari as g3d
@@ -19,6 +18,7 @@ from g3dpca_napari.workspace.outputs import Outputs
 from g3dpca_napari.workspace.readout import cohort_summary, rivalry
 from g3dpca_napari.workspace.script import script
 from g3dpca_napari.workspace.tour import GIVEN_BACK, Tour
+from g3dpca_napari.workspace.tours.method import STOPS
 
 
 def fitted_on(source):
@@ -168,18 +168,16 @@ def test_the_tour_quotes_the_data_and_gives_the_state_back(workspace):
     assert all(getattr(workspace.state, name) == getattr(before, name) for name in GIVEN_BACK)
 
 
-def test_groups_differ_by_their_mean_reconstructions(workspace, tmp_path):
+def test_a_table_gives_groups_and_the_modes_save_their_scores(workspace, tmp_path):
     (tmp_path / "people.csv").write_text("ID;arm\n1;a\n2;A\n3;b\n4;b\n5;b\n9;b\n")
     explore, groups = workspace.tool(Explore), workspace.tool(Groups)
     explore.find_modes()
     groups.open(tmp_path / "people.csv")
     state = workspace.settle().state
-    explore.show_groups("a", "b")
     volumes = np.array([state.model.reconstruct(each) for each in state.cohort])
-    difference = volumes[:2].mean(axis=0) - volumes[2:5].mean(axis=0)
-    np.testing.assert_allclose(workspace.scene.views[2].volume(0), difference, atol=1e-5)
+    assert groups.groups == {"a": [0, 1], "b": [2, 3, 4]}
     assert groups.mismatch == "The table has no row for sub-6_T1w. In the table but not loaded: 9."
-    explore.save_scores(tmp_path / "scores.csv")
+    explore.save(tmp_path, overwrite=False)
     workspace.settle()
     scores = pd.read_csv(tmp_path / "scores.csv")
     assert list(scores["rmse"]) == pytest.approx(

@@ -92,7 +92,7 @@ def _material(state: State) -> Steps[Material]:
     errors = {
         "ours": ours.rmse(ranks),
         "few": ours.rmse(few),
-        **{each.name.lower(): each.rmse(given, ranks, subject) for each in (DCT, PCA, MEAN)},
+        **{each.name.lower(): each.rmse(given, [ranks], subject)[0] for each in (DCT, PCA, MEAN)},
     }
     counts = {
         "count": len(cohort),
