@@ -7,10 +7,9 @@ import numpy as np
 from ..core.stack import training_subjects
 from ..errors import InputError
 from ..model.fitting import require_norm
-from ..model.model import Model
 from ..model.norm import Deviation
 from ..progress import Progress, Steps
-from ..scans import Cohort
+from .state import State
 from .tool import Tool
 
 
@@ -19,7 +18,7 @@ class Deviations(Tool):
     depends_on = frozenset({"loaded", "fitted"})
 
     def forget(self) -> None:
-        self.scores: dict[int, Deviation] | None = None  # without their maps, by falling peak
+        self.scores: dict[int, Deviation] | None = None
 
     def switch(self, on: bool) -> None:
         """Learn what is usual with this fit and later ones, or stop."""
@@ -41,17 +40,14 @@ class Deviations(Tool):
 
     def score(self) -> None:
         """Start on the scans that the model has not seen, unless that is done or under way."""
-        state, jobs = self.workspace.state, self.workspace.jobs
-        if self.scores is not None or jobs.busy(self.topic):
-            return
+        jobs = self.workspace.jobs
 
         def take(scores: dict[int, Deviation]) -> None:
             self.scores = scores
             self.announce()
 
-        if (fitted := state.fitted) and fitted.norm and state.model and (cohort := state.cohort):
-            unseen = [each for each in range(len(cohort)) if not fitted.has_seen(each)]
-            jobs.start(self.topic, _scores(state.model, cohort, unseen), take)
+        if self.scores is None and not jobs.busy(self.topic):
+            jobs.start(self.topic, ranked_deviations(self.workspace.state), take)
 
     def go_to(self, subject: int) -> None:
         if self.scores and (cohort := self.workspace.state.cohort):
@@ -59,8 +55,12 @@ class Deviations(Tool):
             self.workspace.show(subject=subject, point=point, crosshair=True)
 
 
-def _scores(model: Model, cohort: Cohort, subjects: list[int]) -> Steps[dict[int, Deviation]]:
-    found = {}
+def ranked_deviations(state: State) -> Steps[dict[int, Deviation]]:
+    """Of the scans that the model has not seen, without their maps, by falling peak."""
+    fitted, model, cohort, found = state.fitted, state.model, state.cohort, {}
+    if not (state.norm and fitted and fitted.norm and model and cohort):
+        return {}
+    subjects = [each for each in range(len(cohort)) if not fitted.has_seen(each)]
     for done, subject in enumerate(subjects):
         yield Progress("Scoring", done, len(subjects))
         deviation = model.deviation(cohort[subject], cohort.covered(subject))

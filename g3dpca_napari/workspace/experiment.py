@@ -7,7 +7,7 @@ from ..core.baselines import BASELINES
 from ..core.tensor import Ranks
 from ..core.validation import Score, Scored
 from ..progress import Steps
-from .deviations import Deviations
+from .deviations import ranked_deviations
 from .explore import Explore
 from .prediction import Prediction
 from .regression import Regression
@@ -32,8 +32,7 @@ class Experiment(Tool):
         if self.workspace.state.loaded is None:
             return
         studying, tool = self._study_steps(), self.workspace.tool
-        scores = tool(Deviations).scores or {}
-        model = self.workspace.state.model
+        state, model = self.workspace.state, self.workspace.state.model
         found = tool(Regression).effect, tool(Prediction).table, tool(Explore).modes
 
         def steps() -> Steps[Study]:
@@ -41,7 +40,7 @@ class Experiment(Tool):
             from ..reporting.report import report_steps
 
             study = yield from studying
-            worst = list(scores)[:MOST_DEVIATIONS]
+            worst = list((yield from ranked_deviations(state)))[:MOST_DEVIATIONS]
             deviations = deviations_of(model, study.cohort, worst) if model else {}
             yield from report_steps(study, Findings(*found, deviations), path, files)
             return study

@@ -146,13 +146,16 @@ class Groups(Tool):
             lines.append(f"In the table but not loaded: {some_of(unused)}.")
         return " ".join(lines)
 
+    def _outdate(self, topics: frozenset[str]) -> None:
+        if "loaded" in topics:
+            self.pairing = None
+
     def _follow(self, topics: frozenset[str]) -> None:
         """The table stays while the same scans are prepared again, or ticked in and out."""
         if "loaded" not in topics or (cohort := self.workspace.state.cohort) is None:
             return
         path, id_column, files = self.path, self.id_column, set(cohort.files)
         self.workspace.jobs.drop(self.topic)
-        self.pairing = None
         if not files & self._files:
             self.forget()
             self._look_beside(cohort)

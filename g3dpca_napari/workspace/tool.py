@@ -16,6 +16,7 @@ class Tool:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self.forget()
+        workspace.outdated.connect(self._outdate)
         workspace.changed.connect(self._heard, priority=1)
 
     def forget(self) -> None:
@@ -35,8 +36,11 @@ class Tool:
         scene = self.workspace.state.scene
         return scene is not None and scene.owner is self
 
-    def _heard(self, topics: frozenset[str]) -> None:
+    def _outdate(self, topics: frozenset[str]) -> None:
         if topics & self.depends_on:
             self.forget()
+
+    def _heard(self, topics: frozenset[str]) -> None:
+        if topics & self.depends_on:
             self.workspace.jobs.drop(self.topic)
             self.announce()

@@ -20,6 +20,7 @@ class Tour(Tool):
     topic = "tour"
     course = METHOD
     _awaiting_sample = False
+    _wide_before: bool | None = None  # which is given back even if other scans end the tour
 
     def forget(self) -> None:
         self.position = 0
@@ -61,7 +62,7 @@ class Tour(Tool):
             self._set_up(self._material)
 
     def end(self) -> None:
-        before = self._before
+        before, self._wide_before = self._before, None
         self.forget()
         if before:
             self.workspace.jobs.drop(FIT, Parts.topic)
@@ -69,8 +70,9 @@ class Tour(Tool):
         self.announce()
 
     def _heard(self, topics: frozenset[str]) -> None:
-        if "loaded" in topics and self._before:
-            self.workspace.update(wide=self._before.wide)
+        if "loaded" in topics and self._wide_before is not None:
+            wide, self._wide_before = self._wide_before, None
+            self.workspace.update(wide=wide)
         super()._heard(topics)
         if self._awaiting_sample and "jobs" in topics and not self.workspace.jobs.busy(LOAD, FIT):
             self._awaiting_sample = False
@@ -79,6 +81,7 @@ class Tour(Tool):
 
     def _begin(self, material: Material) -> None:
         self._material, self._before = material, self.workspace.state
+        self._wide_before = self._before.wide
         middle = tuple(length // 2 for length in self._before.shape or ())
         self.workspace.update(axis=2, point=middle, wide=True)
         self._set_up(material)

@@ -44,6 +44,8 @@ class Workspace:
     """`changed` names the fields of `state` that changed, or whatever else was announced."""
 
     changed = Signal(frozenset)
+    # Comes first, and its listeners announce nothing, so that nobody is told of stale results.
+    outdated = Signal(frozenset)
 
     def __init__(self) -> None:
         self.state = State()
@@ -66,6 +68,7 @@ class Workspace:
         self.announce(*(name for name, new in fields.items() if getattr(old, name) != new))
 
     def announce(self, *topics: str) -> None:
+        self.outdated.emit(frozenset(topics))
         if COMPARED.intersection(topics):
             shown = self.state.shown
             self.comparison = Comparison(self.state, shown) if shown else None

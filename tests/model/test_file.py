@@ -83,7 +83,7 @@ def test_format_3_still_opens_and_applies(tmp_path):
     with np.load(KEPT / "format-3.g3dpca") as stored:
         np.testing.assert_equal(model.arrays(), dict(stored))
     (row,) = g3d.apply(model, [ageing_head("new", 70, 99, move((6, -5, 4)))], tmp_path).itertuples()
-    assert (row.rmse, row.peak) == pytest.approx((RMSE3, PEAK3), rel=0.03) and not row.flag
+    assert (row.rmse, row.peak) == pytest.approx((0.03251, 5.05), rel=0.03) and not row.flag
 
 
 @pytest.mark.parametrize(

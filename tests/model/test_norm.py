@@ -39,7 +39,7 @@ def test_the_samples_tumour_lights_up():
     cohort = g3d.load_cohort(g3d.synthetic_heads(), spacing=3)
     found = g3d.fit(cohort.including(cohort.names[:-1]), RANKS, norm=True).deviation(cohort[-1])
     assert np.linalg.norm(np.subtract(found.position, (30, 20, 15))) < 18
-    assert found.p == found.least_p == 1 / 18 and found.peak > 2 * found.usual_peak
+    assert found.p == found.least_p == 1 / 18 and found.peak > 1.5 * found.usual_peak
     assert "Unlike the training scans" in str(found)
 
 

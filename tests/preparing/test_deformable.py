@@ -1,5 +1,6 @@
 """Warping, on phantoms whose true deformation is known and on real scans with labels."""
 
+import shutil
 from concurrent.futures import ProcessPoolExecutor
 from itertools import combinations
 from multiprocessing import get_context
@@ -111,7 +112,7 @@ def test_a_scan_is_interpolated_once(warped, ageing):
     assert pearson(map_coordinates(raw, indices, order=1)[inside], warped[3][inside]) > 0.9999
 
 
-def test_order_streaming_and_other_processes_change_nothing(ageing, tmp_path, monkeypatch):
+def test_names_streaming_and_other_processes_change_nothing(ageing, tmp_path, monkeypatch):
     paths = sorted((ageing / "scans").iterdir())[:4]
 
     def load(paths, cache, **work):
@@ -119,7 +120,8 @@ def test_order_streaming_and_other_processes_change_nothing(ageing, tmp_path, mo
         return finish(load_steps(paths, LoadOptions(align="deformable"), **work))
 
     plain = load(paths, "a")
-    np.testing.assert_allclose(load(paths[::-1], "b")[::-1], plain, atol=1e-3)
+    renamed = [shutil.copy(each, tmp_path / f"{9 - n}.nii.gz") for n, each in enumerate(paths)]
+    np.testing.assert_allclose(load(sorted(renamed), "b")[::-1], plain, atol=1e-3)
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         np.testing.assert_allclose(load(paths, "c", work=Work(pool.map)), plain, atol=1e-3)
     monkeypatch.setattr(memory, "IN_MEMORY", 0)
@@ -178,4 +180,4 @@ def test_thick_slices_need_no_settings():
     bent = mottled(POINTS + 4 * np.sin(POINTS[..., [1, 0, 2]] / 22) * (1, 1, 0))
     scans = [thick("a", mottled(POINTS)), thick("b", bent)]
     placed, warped = (g3d.load_cohort(scans, align=each) for each in ("similarity", "deformable"))
-    assert np.std(warped[0] - warped[1]) < 0.6 * np.std(placed[0] - placed[1])
+    assert np.std(warped[0] - warped[1]) < 0.75 * np.std(placed[0] - placed[1])

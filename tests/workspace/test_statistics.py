@@ -8,6 +8,7 @@ from driving import Driven
 from g3dpca_napari.analysis.effect import Question
 from g3dpca_napari.workspace.deviations import Deviations
 from g3dpca_napari.workspace.experiment import Experiment
+from g3dpca_napari.workspace.explore import Explore
 from g3dpca_napari.workspace.groups import Groups
 from g3dpca_napari.workspace.prediction import Prediction
 from g3dpca_napari.workspace.regression import Regression
@@ -72,3 +73,17 @@ def test_work_in_format_2_opens():
     assert state.error == "" and state.cohort.deformable and state.fitted.norm
     assert workspace.tool(Regression).effect.question == Question("age", ("coin",), ranks=(6, 7, 5))
     assert workspace.tool(Prediction).table.attrs["column"] == "age"
+
+
+def test_no_listener_is_told_anything_while_a_tool_holds_a_stale_result(workspace, scans):
+    tools = [workspace.tool(each) for each in (Experiment, Regression, Explore)]
+    tools[1].test(Question("age"))
+    tools[2].find_modes()
+    workspace.settle().load(scans)
+
+    def check():
+        results = filter(None, [tools[1].effect, tools[2].modes])
+        assert all(each.cohort.names == workspace.state.cohort.names for each in results)
+
+    workspace.changed.connect(check)
+    assert workspace.settle().state.error == "" and len(workspace.state.cohort) == 6

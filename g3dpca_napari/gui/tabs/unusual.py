@@ -49,7 +49,7 @@ class UnusualPage(Panel):
         self.about.value = self._words() if norm and state.norm else ABOUT
         if state.opened and state.fitted and not norm:
             self.about.value = NO_NORM
-        if state.norm:
+        if state.norm and norm:
             self.deviations.score()
         scores = self.deviations.scores if state.norm else None
         reveal(self.table, scores)
