@@ -42,3 +42,7 @@ def ants(
         line = ["uv", "run", "-q", "--no-config", "--script", script, transform, fixed, moving]
         taken = subprocess.check_output([*line, *carried, result])
         return float(taken), nibabel.load(result, mmap=False).get_fdata()
+
+
+def sixty_heads(data: Path) -> list[Path]:
+    return sorted([*(data / "heads").iterdir(), *(data / "more-heads").iterdir()])

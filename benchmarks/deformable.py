@@ -76,11 +76,17 @@ def _on_the_average(data: Path, name: str, paths: list[Path]) -> Rows:
     folded = np.mean([_folded(cohort, n, each > 0) for n, each in enumerate(labels)])
     yield f"Labelled voxels of {name} that fold, %", "", 100 * float(folded), "under 0.01"
     ranks = first_ranks(cohort.shape, cohort.spacing)
-    table, model = g3d.leave_one_out(cohort, [ranks]), g3d.fit(cohort, ranks)
-    new = model.prepare(unseen, keep_flagged=True)
-    errors = [np.sqrt(np.mean((each - model.reconstruct(each)) ** 2)) for each in new]
-    ratio = table.rmse[table.method == "G3D-PCA"].mean() / np.mean(errors)
-    yield f"Held-out RMSE of {name}", "Scans that the template never saw", ratio, "0.9 to 1.1"
+    table, errors = g3d.leave_one_out(cohort, [ranks]).query("method == 'G3D-PCA'"), []
+    # The same scans again, now with a template and a model that were made without them.
+    for half in (0, 1):
+        others = _load(
+            [*seen[1 - half :: 2], *unseen[: (len(seen) + 1 - half) // 2 - 1]], "deformable"
+        )
+        model = g3d.fit(others, np.minimum(ranks, others.shape))
+        new = model.prepare(seen[half::2], keep_flagged=True)
+        errors += [np.sqrt(np.mean((each - model.reconstruct(each)) ** 2)) for each in new]
+    ratio = table.rmse.mean() / np.mean(errors)
+    yield f"Held-out RMSE of {name}", "The same scans, unseen by the template", ratio, "0.9 to 1.1"
 
 
 def _folded(cohort: g3d.Cohort, subject: int, organ: np.ndarray) -> float:

@@ -16,6 +16,7 @@ NAMES = (
     "deformable",
     "statistics_",
     "waits",
+    "study",
     "window",
     "startup",
     "large_cohort",

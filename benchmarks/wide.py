@@ -1,7 +1,5 @@
-"""Every feature on inputs that nothing was tuned to, in seconds, and how its time grows."""
+"""Fitting and reading on inputs that nothing was tuned to, in seconds, and how its time grows."""
 
-import subprocess
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -12,9 +10,7 @@ from common import Rows, seconds
 from scipy.ndimage import gaussian_filter
 
 import g3dpca_napari as g3d
-from g3dpca_napari.core.inputs import as_stack
 from g3dpca_napari.core.ranks import first_ranks
-from g3dpca_napari.core.variation import modes_of_variation
 from g3dpca_napari.progress import finish
 from g3dpca_napari.scans import discover
 from g3dpca_napari.wording import times
@@ -33,7 +29,6 @@ def rows(data: Path) -> Rows:
     for count, *shape in STACKS:
         yield from _arrays(count, tuple(shape), scratch)
     yield from _files(data, scratch)
-    yield from _commands(data, scratch)
 
 
 def _volumes(count: int, shape: tuple[int, ...]) -> list[np.ndarray]:
@@ -53,8 +48,8 @@ def _arrays(count: int, shape: tuple[int, ...], scratch: Path) -> Rows:
         f"`fit`, {times(ranks)}": partial(g3d.fit, volumes, ranks),
         "`fit`, full rank": partial(g3d.fit, volumes, shape),
         "`best_ranks`": partial(g3d.best_ranks, volumes, coefficients=model.coefficients),
-        "Modes": lambda: finish(modes_of_variation(as_stack(volumes), model, range(count))),
         "`leave_one_out`": partial(g3d.leave_one_out, volumes, [ranks]),
+        "`leave_one_out`, 20 groups": partial(g3d.leave_one_out, volumes, [ranks], folds=20),
         "`learning_curve`": partial(g3d.learning_curve, volumes, ranks),
         "`save`": partial(model.save, path),
         "`load_model`": partial(g3d.load_model, path),
@@ -85,18 +80,3 @@ def _reading(path: Path) -> float | None:
     except g3d.InputError:
         return None
     return seconds(partial(g3d.read_volume, path, index=0))
-
-
-def _commands(data: Path, scratch: Path) -> Rows:
-    for name in ("hippocampi", "heads", "brains"):
-        source, model = data / name, scratch / f"{name}.g3dpca"
-        commands = {
-            "fit": ["fit", source, "-o", model],
-            "fit, a second time": ["fit", source, "-o", model, "--overwrite"],
-            "apply": ["apply", model, source, "-o", scratch / name],
-            "report": ["report", source, "-o", scratch / f"{name}.html"],
-        }
-        for title, arguments in commands.items():
-            command = [sys.executable, "-m", "g3dpca_napari", *arguments]
-            taken = seconds(partial(subprocess.run, command, check=True, capture_output=True))
-            yield f"g3dpca {title}, s", name, taken, ""

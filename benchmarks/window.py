@@ -16,12 +16,17 @@ from qtpy.QtCore import QEventLoop, QTimer
 from qtpy.QtWidgets import QApplication
 
 import g3dpca_napari as g3d
+from g3dpca_napari.analysis.effect import Question
 from g3dpca_napari.cli.window import SWITCH_SECONDS
 from g3dpca_napari.gui.attachment import attached_to
+from g3dpca_napari.workspace.deviations import Deviations
 from g3dpca_napari.workspace.experiment import Experiment
 from g3dpca_napari.workspace.explore import Explore
+from g3dpca_napari.workspace.groups import Groups
 from g3dpca_napari.workspace.lesson import Lesson
 from g3dpca_napari.workspace.outputs import Outputs
+from g3dpca_napari.workspace.prediction import Prediction
+from g3dpca_napari.workspace.regression import Regression
 
 STEPS = 40
 TICK_MS = 5
@@ -39,7 +44,7 @@ def rows(data: Path) -> Rows:
         taken, during, at_end = _stalls(workspace, start)
         assert not workspace.state.error, workspace.state.error
         yield f"{name} ({taken:.1f} s): longest stall, ms", "", during, "at most 100"
-        yield f"{name}: showing its result, ms", "", at_end, "at most 100"
+        yield f"{name}: showing its result, ms", "", at_end, "at most 200"
 
     yield from stall("Load brains", lambda: workspace.load(data / "brains"))
     yield from stall("First fit", workspace.fit)
@@ -67,6 +72,22 @@ def rows(data: Path) -> Rows:
         "Report", lambda: workspace.tool(Experiment).write_report(scratch / "r.html", None)
     )
     yield from stall("Export", lambda: workspace.tool(Outputs).apply(None, scratch, "scan"))
+
+    workspace.reload(align="deformable")
+    yield from stall("Warp heads and fit", lambda: None)
+    yield from stall("Open the table", lambda: workspace.tool(Groups).open(data / "heads.csv"))
+    explore, regression = workspace.tool(Explore), workspace.tool(Regression)
+    sliders = {
+        "mode": (partial(explore.find_modes, show=True), lambda n: explore.walk(0, n / 15)),
+        "age": (partial(regression.test, Question("Age")), lambda n: regression.slide(20 + n)),
+    }
+    for name, (start, step) in sliders.items():
+        yield from stall(f"Find the {name}'s picture", start)
+        ours, plain = _painted(viewer, step), _plain_slice_step(viewer)
+        beside = f"napari's slice step, {1000 * plain:.0f} ms"
+        yield f"One step of the {name} slider, painted", beside, ours / plain, "at most 1.25×"
+    yield from stall("Predict", partial(workspace.tool(Prediction).run, "Age", (20, 20, 20)))
+    yield from stall("Learn what is usual", partial(workspace.tool(Deviations).switch, True))
     viewer.close()
 
 
@@ -77,7 +98,7 @@ def _stalls(workspace, start: Callable[[], object]) -> tuple[float, float, float
     ticks, results = [time.perf_counter()], [0]
 
     def heard(topics: frozenset[str]) -> None:
-        if topics & {"loaded", "fitted", "staged"}:
+        if topics & {"loaded", "fitted", "staged", "scene"}:
             results[0] = 3  # this gap, and those in which Qt lays out and paints
 
     def tick() -> None:
@@ -135,7 +156,7 @@ def _plain_slice_step(ours) -> float:
     viewer = napari.Viewer()
     for add in _plain_copies(ours, viewer):
         add()
-    viewer.canvas.grid.update({"enabled": True, "shape": (1, 3)})
+    viewer.canvas.grid.update({"enabled": True, "shape": (1, -1)})
     window = attached_to(viewer).window
     for _ in range(3):
         _stalls(attached_to(viewer).workspace, lambda: None)

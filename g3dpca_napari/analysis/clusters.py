@@ -39,4 +39,4 @@ def readable_clusters(clusters: pd.DataFrame) -> pd.DataFrame:
         )
         for each in clusters.itertuples()
     ]
-    return pd.DataFrame(rows, columns=["Voxels", "mm³", "Peak t", "p", "Peak at (RAS mm)"])
+    return pd.DataFrame(rows, columns=["Voxels", "mm³", "Peak t", "p", "At, RAS mm"])

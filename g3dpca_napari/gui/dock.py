@@ -42,6 +42,7 @@ class Dock(Container):
 
     def _tabs(self) -> QTabWidget:
         tabs = QTabWidget()
+        tabs.tabBar().setStyleSheet("QTabBar::tab { padding: 3px 3px; margin: 0 }")  # so all fit
         tabs.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)
         room = self._attachment.window.screen().availableGeometry().height() - ABOVE_TABS
         tabs.setMinimumHeight(max(0, min(TABS_HEIGHT, room)))

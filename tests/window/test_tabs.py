@@ -231,6 +231,7 @@ def test_every_control_has_a_tooltip_takes_the_keyboard_and_fits(studied):
                         Qt.FocusPolicy.WheelFocus,
                     )
     assert (fitted.main.width(), fitted.main.height()) == (1366, 768)
+    assert fitted.dock.tabs.tabBar().sizeHint().width() <= fitted.dock.tabs.width()
 
 
 def test_a_person_typed_in_the_sorted_table_of_scans_goes_to_that_scan(fitted):

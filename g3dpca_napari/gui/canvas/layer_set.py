@@ -1,6 +1,7 @@
 """Our layers in the viewer. Making one takes napari a long time, so they are used again."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -63,7 +64,9 @@ class LayerSet:
         names = {view.name for view in views}
         spare = [layer for name, layer in self._by_view.items() if name not in names]
         old, self._by_view = self._by_view, {}
-        with self._list.batched_update():
+        # A batch ends in a full garbage collection, so it pays only if several layers come or go.
+        several = abs(len(views) - len(old)) + bool(self._picture) > 1
+        with self._list.batched_update() if several else nullcontext():
             for view in views:
                 assert space is not None
                 like = [each for each in spare if each.data.view.difference == view.difference]

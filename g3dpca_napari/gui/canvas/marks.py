@@ -17,6 +17,7 @@ from .panels import panel_rectangles, to_panel
 DIMMED, HATCHED = QColor(0, 0, 0, 110), QColor(0, 0, 0, 230)
 CROSSHAIR, GAP = QColor(70, 210, 130, 200), 7  # pixels that stay clear about its centre
 BAR = 62, 104  # the corner in which napari draws a colour bar
+LETTER = 28, 40  # the room of a side letter, at the middle of either edge
 TITLE_PIXELS, BEHIND_TITLE = 17, QColor(0, 0, 0, 180)
 
 
@@ -76,11 +77,13 @@ class Marks(QWidget):
     def paintEvent(self, _: QEvent) -> None:
         painter = QPainter(self)
         painter.setPen(QPen(CROSSHAIR, 1))
+        top, right = (self.height() - LETTER[1]) // 2, self.width() - LETTER[0]
+        letters = QRegion(0, top, *LETTER) + QRegion(right, top, *LETTER)
         for layer, image, place in self._overlays:
             for panel in panel_rectangles(self._viewer, [e for e in self._layers() if e is layer]):
                 bar = QRectF(panel.right() - BAR[0], panel.top(), *BAR)
                 clear = QRegion(bar.toRect()) if layer.colorbar.visible else QRegion()
-                painter.setClipRegion(QRegion(panel.toRect()) - clear)
+                painter.setClipRegion(QRegion(panel.toRect()) - clear - letters)
                 painter.setTransform(to_panel(self._viewer, panel))
                 painter.drawImage(place, image)
                 painter.resetTransform()

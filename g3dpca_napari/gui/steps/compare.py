@@ -135,8 +135,10 @@ class CompareStep(Panel):
         if comparison is None:
             self._plot()
         self.caption.value = words.caption
-        # The caption takes the room of the numbers, so that the tabs below hold still.
-        self.caption.native.setFixedHeight(self.details.native.sizeHint().height() + HEIGHT + 2)
+        # The caption takes the room of the numbers, so that the tabs below hold still if it fits.
+        room, caption = self.details.native.sizeHint().height() + HEIGHT + 2, self.caption.native
+        caption.setMinimumHeight(0)
+        caption.setFixedHeight(max(room, caption.heightForWidth(self.body.native.width())))
         for widget in (self.details, self.plot, self.caption):
             reveal(widget, bool(words.caption) == (widget is self.caption))
         away = state.scene or state.staged or state.covered

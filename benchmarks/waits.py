@@ -1,0 +1,58 @@
+"""Whole commands, beside release 0.2.0 from this clone's history."""
+
+import io
+import os
+import subprocess
+import sys
+import tarfile
+import tempfile
+import warnings
+from functools import partial
+from pathlib import Path
+
+from common import Rows, seconds, sixty_heads
+
+import g3dpca_napari as g3d
+from g3dpca_napari.progress import finish
+from g3dpca_napari.reporting.study import study_steps
+
+ROOT, RELEASE, BESIDE = Path(__file__).parents[1], "2d60580", "Release 0.2.0"
+
+
+def rows(data: Path) -> Rows:
+    warnings.simplefilter("ignore", UserWarning)
+    old, brains = Path(tempfile.mkdtemp()), data / "brains"
+    with tarfile.open(
+        fileobj=io.BytesIO(subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT))
+    ) as tar:
+        tar.extractall(old)
+    times, sizes = [], []
+    for code in (ROOT, old):
+        out = Path(tempfile.mkdtemp())
+        run = partial(_command, code, out / "cache")
+        run("fit", brains, "-o", out / "model")
+        report = run("report", brains, "-o", out / "report.html")
+        times.append((report, run("apply", out / "model", brains, "-o", out / "results")))
+        sizes.append(sum(each.stat().st_size for each in (out / "results").glob("*.nii.gz")))
+    for name, ours, theirs in zip(("report", "apply"), *times, strict=True):
+        yield f"`g3dpca {name}` on brains, in {ours:.0f} s", BESIDE, theirs / ours, "at least 2×"
+    yield (
+        f"What `apply` writes, {sizes[0] / 1e6:.0f} MB",
+        BESIDE,
+        sizes[0] / sizes[1],
+        "at most 0.5",
+    )
+
+    cohort = g3d.load_cohort(sixty_heads(data))
+    for count in (15, 31, 60):
+        taken = seconds(lambda n=count: finish(study_steps(cohort[list(range(n))], None)))
+        yield f"The dock's experiment on {count} heads, s", "", taken, "linear beyond 30"
+
+
+def _command(code: Path, cache: Path, *arguments: object) -> float:
+    """`python -m` takes the package from the folder that it starts in."""
+    line = [sys.executable, "-m", "g3dpca_napari", *arguments]
+    own = os.environ | {"G3DPCA_CACHE": str(cache)}
+    return seconds(
+        partial(subprocess.run, line, cwd=code, env=own, check=True, capture_output=True)
+    )
