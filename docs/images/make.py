@@ -7,7 +7,9 @@ from PIL import Image, ImageQt
 from qtpy.QtWidgets import QApplication
 
 import g3dpca_napari as g3d
+from g3dpca_napari.analysis.effect import Question
 from g3dpca_napari.gui.attachment import attached_to
+from g3dpca_napari.workspace.regression import Regression
 from g3dpca_napari.workspace.sources import synthetic_sample
 from g3dpca_napari.workspace.tour import Tour
 
@@ -45,4 +47,14 @@ tour.start()
 picture()
 tour.move(4)
 picture().save(HERE / "tour.png", optimize=True)
+tour.end()
+
+workspace.reload(align="deformable")
+picture()
+workspace.fit(frozenset())
+workspace.update(tab="Statistics", wide=True)
+picture()
+workspace.tool(Regression).test(Question("age", ranks=workspace.state.ranks))
+picture()
+picture().save(HERE / "effect.png", optimize=True)
 viewer.close()

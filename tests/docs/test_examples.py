@@ -1,5 +1,7 @@
 """Every example in the docs runs, on synthetic heads saved as the files that it names."""
 
+import doctest
+import inspect
 import re
 import shlex
 import subprocess
@@ -9,6 +11,8 @@ from pathlib import Path
 import nbclient
 import nbformat
 import nibabel
+import numpy as np
+import pandas as pd
 import pytest
 
 import g3dpca_napari as g3d
@@ -33,6 +37,15 @@ def run_until_idle():
 napari.run = run_until_idle
 main()
 """
+READERS = {
+    ".g3dpca": lambda path: g3d.load_model(path).rmse > 0,
+    ".csv": lambda path: len(pd.read_csv(path).columns) > 1,
+    ".gz": lambda path: np.isfinite(nibabel.load(path).get_fdata()).all(),
+    ".npy": lambda path: np.load(path).any(),
+    ".gif": lambda path: path.read_bytes().startswith(b"GIF"),
+    ".txt": lambda path: "overall p" in path.read_text(encoding="utf-8"),
+    ".html": lambda path: "11 T1w scans" in path.read_text(encoding="utf-8"),
+}
 
 
 def examples(page):
@@ -49,20 +62,55 @@ def examples(page):
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for number, head in enumerate(g3d.synthetic_heads()[:5], 1):
-        (place := Path("scans" if number < 5 else "new-scans")).mkdir(exist_ok=True)
-        image = nibabel.Nifti1Image(head.data * 100 * number, head.affine)
+    heads = g3d.synthetic_heads()
+    for number, head in enumerate([*heads[:11], heads[-1]], 1):
+        (place := Path("scans" if number < 12 else "new-scans")).mkdir(exist_ok=True)
+        coarse = head.data[::2, ::2, ::2] * 100 * number
+        image = nibabel.Nifti1Image(coarse, head.affine @ np.diag([2, 2, 2, 1]))
         image.to_filename(place / f"sub-{number:02}_T1w.nii.gz")
+    ages = g3d.synthetic_people()["age"][:11]
+    people = {"id": [f"sub-{n:02}" for n in range(1, 12)], "age": ages, "sex": [*"FM" * 5, "F"]}
+    pd.DataFrame(people).to_csv("people.csv", index=False)
     return tmp_path
 
 
+def run(*arguments):
+    done = subprocess.run([sys.executable, *arguments], capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, (arguments[2:], done.stderr)
+    return done.stdout
+
+
 @pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda p: p.name)
-def test_the_examples_run(page, folder):
+def test_the_examples_give_what_they_say(page, folder):
     python, commands = examples(page)
-    (folder / "example.py").write_text("\n".join(python), encoding="utf-8")
-    for arguments in [["example.py"], *(["-c", COMMAND, *each] for each in commands)]:
-        done = subprocess.run([sys.executable, *arguments], capture_output=True, encoding="utf-8")
-        assert done.returncode == 0, (arguments[2:], done.stderr)
+    (folder / "example.py").write_text(code := "\n".join(python), encoding="utf-8")
+    printed, results = run("example.py"), re.findall(r"^# → (.*)", code, re.M)
+    assert results
+    for result in results:
+        assert re.search(f"^{re.escape(result).replace('…', '.*')}$", printed, re.M), printed
+    for words in commands:
+        run("-c", COMMAND, *words)
+        if "-o" in words:
+            output = Path(words[words.index("-o") + 1])
+            files = list(output.iterdir()) if output.is_dir() else [output]
+            assert files and all(READERS[each.suffix](each) for each in files), words
+
+
+@pytest.mark.parametrize("name", [*g3d.__all__, "G3DPCA"])
+def test_each_public_name_has_an_example_that_holds(name, sample, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    public = getattr(g3d, name)
+    parts = ["Example:", *["Returns:"] * (inspect.isfunction(public) and name != "report")]
+    assert all(part in public.__doc__ for part in parts)
+    for test in doctest.DocTestFinder().find(public, name, module=False, globs=sample):
+        assert not doctest.DocTestRunner().run(test).failed
+
+
+@pytest.fixture(scope="module")
+def sample():
+    """The names that docstrings take for granted."""
+    cohort = g3d.load_cohort(g3d.synthetic_heads(), spacing=6).with_table(g3d.synthetic_people())
+    return {"g3d": g3d, "cohort": cohort, "model": g3d.fit(cohort, (10, 12, 9))}
 
 
 def test_the_notebook_runs(tmp_path):
