@@ -1,5 +1,5 @@
 # /// script
-# requires-python = "==3.13.*"
+# requires-python = ">=3.11,<3.14"
 # dependencies = ["antspyx"]
 # ///
 """Register with ANTsPy, which has no build for a newer Python, and print the seconds it took.

@@ -68,28 +68,32 @@ def _regression(cohort: g3d.Cohort) -> Rows:
 
 
 def _deviation(data: Path) -> Rows:
-    """The labelled heads are the unseen ones, so that lesions can be put within their brains."""
-    labels, paths = data / "heads-labels", sorted((data / "heads").iterdir())
-    training = [*sorted((data / "more-heads").iterdir()), *paths[:3]]
-    masks = [labels / each.name for each in paths[:3]]
-    cohort = g3d.load_cohort(training, align="deformable", region=masks)
-    model, unseen = g3d.fit(cohort, (10, 10, 10), norm=True), paths[3:]
-    healthy = g3d.apply(model, unseen, tempfile.mkdtemp())
-    yield (
-        f"Of {len(unseen)} healthy heads, % with p ≤ 0.1",
-        "",
-        100 * np.mean(healthy.p <= 0.1),
-        "10",
-    )
+    """Every other head trains a model for the rest. Lesions go into those that have labels."""
+    labels, paths = data / "heads-labels", sixty_heads(data)
 
+    def model_of(training: list[Path]) -> g3d.Model:
+        masks = [labels / each.name for each in training if (labels / each.name).exists()]
+        cohort = g3d.load_cohort(training, align="deformable", region=masks)
+        return g3d.fit(cohort, (10, 10, 10), norm=True)
+
+    def alarms(model: g3d.Model, unseen: list[Path]) -> float:
+        return 100 * float(np.mean(g3d.apply(model, unseen, tempfile.mkdtemp()).p <= 0.1))
+
+    halves = [(model_of(paths[n::2]), paths[1 - n :: 2]) for n in (0, 1)]
+    rate = np.mean([alarms(*each) for each in halves])
+    yield "Of 60 unseen healthy heads, % with p ≤ 0.1", "", rate, "10"
+    later = alarms(model_of(paths[:30]), paths[30:])
+    yield "The same for later, older people than the model's", "", later, ""
+
+    cases = [(model, path) for model, own in halves for path in own if (labels / path.name).exists()]
     random, results = np.random.default_rng(0), []
-    for n, path in enumerate(unseen):
+    for n, (model, path) in enumerate(cases):
         results.append(_painted(model, path, labels, random, random.uniform(*RADII), GAINS[n % 2]))
     each = np.mean([average_precision_score(lesion, z) for lesion, z in results])
     yield "Average precision for painted spheres, mean over scans", "", each, "at least 0.65"
     pooled = average_precision_score(*map(np.concatenate, zip(*results, strict=True)))
     yield "The same, with one threshold for all scans", "", pooled, ""
-    hole, z = _painted(model, unseen[0], labels, random, HOLE, 0)
+    hole, z = _painted(model, path, labels, random, HOLE, 0)
     yield (
         "Of a 50 mm hole, % that is coloured",
         "",

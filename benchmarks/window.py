@@ -98,7 +98,7 @@ def _stalls(workspace, start: Callable[[], object]) -> tuple[float, float, float
     ticks, results = [time.perf_counter()], [0]
 
     def heard(topics: frozenset[str]) -> None:
-        if topics & {"loaded", "fitted", "staged", "scene"}:
+        if topics & {"loaded", "fitted", "lesson_fit", "scene"}:
             results[0] = 3  # this gap, and those in which Qt lays out and paints
 
     def tick() -> None:

@@ -11,6 +11,8 @@ from scipy.ndimage import gaussian_filter
 
 import g3dpca_napari as g3d
 
+SLOW = {"window", "command", "docs", "test_cluster", "test_random_use"}
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
@@ -79,3 +81,10 @@ def ageing(tmp_path_factory):
 def warped(ageing):
     cohort = g3d.load_cohort(ageing / "scans", align="deformable")
     return cohort.with_table(ageing / "people.csv")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        apart = {item.path.parent.name, item.path.stem} & SLOW
+        if apart or "data" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)

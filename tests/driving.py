@@ -54,7 +54,7 @@ def assert_true_of(headline, details, original, reconstruction, axis, index):
     assert first_number(details) == pytest.approx(rmse(*planes), **close)
 
 
-def assert_standing_is_true(headline, state):
+def assert_training_status_is_true(headline, state):
     """The mean gives away who trained the model, whatever the bookkeeping says."""
     assert "fault" not in state.error
     training = state.shown.training

@@ -170,19 +170,19 @@ def downdated(
         difference = centre(volume[box], mean)
         return difference, *grams(difference)
 
-    pull, *removed = yield from whole.stack.sum("Holding out", parts, held_out)
-    shifts = removed if len(held_out) == 1 else grams(pull)
+    total, *removed = yield from whole.stack.sum("Holding out", parts, held_out)
+    shifts = removed if len(held_out) == 1 else grams(total)
     matrices = [
         scatter.matrix - whole.padded(own + shift / left, axis)
         for axis, (scatter, own, shift) in enumerate(zip(scatters, removed, shifts, strict=True))
     ]
-    pull /= -left
+    total /= -left
     kept = matrices[0].trace() / (scatters[0].matrix.trace() or np.inf)
     if kept < LEAST_KEPT_BY_DOWNDATE:
-        return None, pull
+        return None, total
     fibres = [each.most // (len(whole.subjects) - 1) for each in scatters]
     found = zip(matrices, fibres, strict=True)
-    return tuple(Scatter(each, (left - 1) * n, SINGLE_NOISE / kept) for each, n in found), pull
+    return tuple(Scatter(each, (left - 1) * n, SINGLE_NOISE / kept) for each, n in found), total
 
 
 def core_energies(centred: Centred, bases: Factors) -> Steps[np.ndarray]:

@@ -161,5 +161,13 @@ def best_ranks(
         coefficients: Give the ranks with the least error within this many.
         rmse: Give the smallest core that reaches this error.
         variance: Give the smallest core that keeps this share of the variance, such as 0.95.
+
+    Returns:
+        A rank for each axis.
+
+    Example:
+        >>> x, y, z = g3d.best_ranks(cohort, coefficients=500)
+        >>> x * y * z <= 500
+        True
     """
     return finish(best_ranks_steps(volumes, coefficients, rmse, variance))

@@ -18,7 +18,7 @@ LEAST_FILLED = 0.5
 HEADROOM = 1.15  # above bright tissue, which so keeps its texture
 RESIDUAL = 0.25  # of the contrast of a model's mean
 FAINT = 12  # times a model's RMSE: the most that its residual's scale may be
-VEIL_LEGEND = "Hatched: not scanned, and filled in from the average"
+HATCHING_LEGEND = "Hatched: not scanned, and filled in from the average"
 
 _limits: WeakKeyDictionary[Model, tuple[float, float]] = WeakKeyDictionary()
 

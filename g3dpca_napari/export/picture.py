@@ -13,7 +13,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from .display import VEIL_LEGEND
+from .display import HATCHING_LEGEND
 from .palette import DIFFERENCE
 
 PANEL_INCHES, TILE_INCHES = 2.2, 1.4
@@ -71,7 +71,7 @@ def panel_figure(planes: Sequence[Plane], frame: Frame, title: str, unit: str) -
             bar.set_label(f"{tile.title} ({unit})" if unit else tile.title, size=8)
             bar.ax.tick_params(labelsize=7)
     if any(plane.filled is not None for plane in planes):
-        figure.supxlabel(VEIL_LEGEND, size=7)
+        figure.supxlabel(HATCHING_LEGEND, size=7)
     lines = fill(title, int(LETTERS_AN_INCH * inches[0]))  # matplotlib's wrap would parse a $
     figure.suptitle(lines, size=9, parse_math=False)
     return figure
@@ -121,8 +121,8 @@ def _draw(
     if tile.over is not None:
         axes.imshow(turned(tile.over), interpolation="antialiased", **place)
     if filled is not None and min(filled.shape) > 1:
-        veil = axes.contourf(turned(filled), [0.5, 2], colors="#00000070", hatches=["xxx"], **place)
-        veil.set_linewidth(0)
+        hatching = axes.contourf(turned(filled), [0.5, 2], colors="#00000070", hatches=["xxx"], **place)
+        hatching.set_linewidth(0)
     x, y = frame.size(axis) / 2
     axes.set(xticks=[], yticks=[], xlim=(-x, x), ylim=(-y, y))
 

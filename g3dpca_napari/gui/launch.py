@@ -12,10 +12,18 @@ ROOM_FOR_ALL = 1600  # on a narrower screen, napari's own panels start folded aw
 
 
 def view(source: Any = None, *, fit: bool = False, **options: Any) -> napari.Viewer:
-    """A napari viewer with the dock open, loading `source`: scans or saved work.
+    """Open a napari viewer with the dock. In a script, call `napari.run()` afterwards.
 
-    It returns at once. `options` are `load_cohort`'s. With `fit`, a fit follows the load.
-    In a script, call `napari.run()` afterwards.
+    Args:
+        source: Scans, as `load_cohort` takes them, or saved work.
+        fit: Fit once they are loaded.
+        options: Those of `load_cohort`.
+
+    Returns:
+        The viewer, at once, while the scans still load.
+
+    Example:
+        >>> viewer = g3d.view(g3d.synthetic_heads(), fit=True)  # doctest: +SKIP
     """
     import napari
 

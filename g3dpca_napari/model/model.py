@@ -22,7 +22,13 @@ FEW_PEOPLE = 5
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model(Basis):
-    """An immutable G3D-PCA model. Make one with `fit` or `load_model`."""
+    """An immutable G3D-PCA model. Make one with `fit` or `load_model`.
+
+    Example:
+        >>> core = model.transform(cohort[0])
+        >>> core.shape, model.inverse_transform(core).shape == cohort.shape
+        ((10, 12, 9), True)
+    """
 
     rmse: float  # over the training set, at `ranks`
     error_range: tuple[float, float]  # the least and greatest RMSE of a training scan
@@ -68,7 +74,15 @@ class Model(Basis):
         return arrays
 
     def prepare(self, source: Any, **choices: Any) -> Cohort:
-        """Raw scans, prepared as this model's own were. `choices` are `load_cohort`'s keywords."""
+        """Prepare raw scans as this model's own were.
+
+        Args:
+            source: Whatever `load_cohort` takes.
+            choices: Those of its keywords that choose scans, such as `kind` and `exclude`.
+
+        Returns:
+            A cohort on this model's grid.
+        """
         from ..scans import CHOOSING, LoadOptions, load_steps, warn_about
 
         if settled := [name for name in choices if name not in CHOOSING]:

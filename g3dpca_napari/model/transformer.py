@@ -14,7 +14,15 @@ from .fitting import fit
 
 
 class G3DPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """From (M, x, y, z) volumes to M rows of coefficients, and back."""
+    """From (M, x, y, z) volumes to M rows of coefficients, and back.
+
+    Args:
+        ranks: How many bases to keep along each axis.
+
+    Example:
+        >>> g3d.G3DPCA(ranks=(4, 4, 4)).fit_transform(cohort).shape
+        (18, 64)
+    """
 
     def __init__(self, ranks: Sequence[int] = (8, 8, 8)) -> None:
         self.ranks = ranks

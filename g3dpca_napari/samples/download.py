@@ -21,7 +21,15 @@ _PATIENCE = 15  # seconds of silence from the server
 
 
 def public_brains() -> list[Path]:
-    """The files of the eighteen brains (56 MB), downloaded on first use. See `CREDIT`."""
+    """The files of the eighteen brains (56 MB), downloaded on first use. See `CREDIT`.
+
+    Returns:
+        Their paths, for `load_cohort`.
+
+    Example:
+        >>> len(g3d.public_brains())  # doctest: +SKIP
+        18
+    """
     return finish(download_brains())
 
 

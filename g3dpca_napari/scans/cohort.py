@@ -46,7 +46,12 @@ class _VolumeShape(tuple[int, ...]):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Cohort(Sequence[np.ndarray]):
-    """Read-only float32 volumes with axes x, y, z. `load_cohort` makes one."""
+    """Read-only float32 volumes with axes x, y, z. `load_cohort` makes one.
+
+    Example:
+        >>> len(cohort), cohort.names[0], cohort[0].shape == cohort.shape
+        (18, 'synthetic-01', True)
+    """
 
     _subjects: Mapping[str, Subject]  # every prepared scan, in the cohort's order
     _names: tuple[str, ...]

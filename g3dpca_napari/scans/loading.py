@@ -39,6 +39,15 @@ def find_scans(source: Any, *, index: int | None = None) -> pd.DataFrame:
     Args:
         source: Whatever `load_cohort` takes.
         index: Which volume to take from files that hold several.
+
+    Returns:
+        A DataFrame, to correct as you wish.
+
+    Example:
+        >>> import nibabel
+        >>> nibabel.Nifti1Image(cohort[0], cohort.affine).to_filename("sub-01_T1w.nii")
+        >>> g3d.find_scans(".").kind.tolist()
+        ['T1w']
     """
     return table_of(finish(discover(source, index=index)))
 
@@ -82,6 +91,13 @@ def load_cohort(
         exclude: Names of scans to leave out, as if their files were not there.
         index: Which volume to take from files that hold several.
         voxel_size: The size of a voxel in mm, for files that state none.
+
+    Returns:
+        The cohort. A warning names whatever was left out or had to be guessed.
+
+    Example:
+        >>> g3d.load_cohort(g3d.synthetic_heads()[:3], spacing=6).spacing
+        (6.0, 6.0, 6.0)
     """
     options = LoadOptions(
         align=align,

@@ -7,7 +7,14 @@ import numpy as np
 
 @dataclass(frozen=True, eq=False)
 class Volume:
-    """`data` is float32 with axes x, y, z in RAS order; `affine` maps its indices to RAS mm."""
+    """`data` is float32 with axes x, y, z in RAS order; `affine` maps its indices to RAS mm.
+
+    Example:
+        >>> import numpy as np
+        >>> volume = g3d.Volume(np.ones((9, 9, 4), np.float32), np.diag([1, 1, 3, 1]), "mine")
+        >>> volume.oriented
+        True
+    """
 
     data: np.ndarray
     affine: np.ndarray

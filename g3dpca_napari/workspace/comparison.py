@@ -19,7 +19,7 @@ from .state import Fitted, State
 
 
 @dataclass(frozen=True)
-class Rival:
+class BaselineResult:
     """A baseline's result on one subject."""
 
     name: str
@@ -47,9 +47,9 @@ class Comparison:
 
     @cached_property
     def views(self) -> tuple[View, ...]:
-        rival = [self._baseline_view(self.baseline)] if self.baseline else []
+        other = [self._baseline_view(self.baseline)] if self.baseline else []
         maps = [deviation_view(self.norm, self._z, self.original)] if self.norm else []
-        rest = *rival, self.residual, *self._maps, *maps
+        rest = *other, self.residual, *self._maps, *maps
         return self.original, self.reconstruction, *rest
 
     def deviation(self, subject: int) -> Deviation | None:
@@ -84,13 +84,13 @@ class Comparison:
             return self.fitted.rmse
         return self.fitted.table.rmse(self.ranks) if self.fitted.table else None
 
-    def rival(self, subject: int) -> Rival | None:
+    def baseline_result(self, subject: int) -> BaselineResult | None:
         baseline, training = self.baseline, self.fitted.for_baselines
         if baseline is None or training is None:
             return None
         (rmse,) = baseline.rmse(training, [self.ranks], subject)
         memorised = not rmse and not baseline.has_ranks and self.fitted.has_seen(subject)
-        return Rival(baseline.name, rmse, baseline.coefficients(training, self.ranks), memorised)
+        return BaselineResult(baseline.name, rmse, baseline.coefficients(training, self.ranks), memorised)
 
     def _baseline_view(self, baseline: Baseline) -> View:
         title = baseline.name[0].upper() + baseline.name[1:]

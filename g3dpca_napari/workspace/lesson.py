@@ -133,7 +133,7 @@ class Lesson(Tool):
             self.random = random
             self.forget()
         self.workspace.jobs.drop(self.topic)
-        self.workspace.update(staged=None)
+        self.workspace.update(lesson_fit=None)
         self.announce()
 
     def _begin(self, steps: list[Step]) -> None:
@@ -150,5 +150,5 @@ class Lesson(Tool):
             start=STARTS[self.random],
             updates=max(0, position - 1),
         )
-        self.workspace.show(staged=fitted)
+        self.workspace.show(lesson_fit=fitted)
         self.announce()

@@ -14,7 +14,7 @@ from .probe import position
 from .readout import readout
 from .scene import Scene, Space, View
 from .state import PLANES, State
-from .veil import filled_in
+from .coverage import filled_in
 from .workspace import Workspace
 
 if TYPE_CHECKING:

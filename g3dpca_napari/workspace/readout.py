@@ -8,7 +8,7 @@ from .comparison import Comparison
 from .sources import Sample
 from .state import State
 
-STANDING = {True: "held out", False: "in training set", None: "training set unknown"}
+TRAINING_STATUS = {True: "held out", False: "in training set", None: "training set unknown"}
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def readout(state: State, comparison: Comparison | None) -> Readout:
     if comparison is None:
         return Readout("RMSE –", caption="" if state.pending else "Set the ranks and press Fit.")
     rmse = f"{figure(comparison.rmse(state.subject))} {state.cohort.unit}".strip()
-    headline = [f"RMSE {rmse}", STANDING[comparison.held_out(state.subject)]]
+    headline = [f"RMSE {rmse}", TRAINING_STATUS[comparison.held_out(state.subject)]]
     slice_rmse = comparison.slice_rmse(state.subject, state.axis, state.index)
     details = [f"this slice {figure(slice_rmse)}"]
     if comparison.fitted.training or not comparison.preview:
@@ -45,17 +45,17 @@ def readout(state: State, comparison: Comparison | None) -> Readout:
     return Readout(" · ".join(headline), " · ".join(details))
 
 
-def rivalry(state: State, comparison: Comparison | None) -> str:
+def baseline_summary(state: State, comparison: Comparison | None) -> str:
     """Both errors with both counts, since either alone would mislead."""
-    if comparison is None or (rival := comparison.rival(state.subject)) is None:
+    if comparison is None or (other := comparison.baseline_result(state.subject)) is None:
         return ""
-    ours, theirs = figure(comparison.rmse(state.subject)), figure(rival.rmse)
+    ours, theirs = figure(comparison.rmse(state.subject)), figure(other.rmse)
     lines = [
         f"G3D-PCA: {ours} with {counted(prod(comparison.ranks), 'coefficient')}",
-        f"{rival.name}: {theirs} with {counted(rival.coefficients, 'coefficient')}",
+        f"{other.name}: {theirs} with {counted(other.coefficients, 'coefficient')}",
     ]
-    if rival.memorised:
-        lines.append(f"{rival.name} is exact only because it has seen this scan.")
+    if other.memorised:
+        lines.append(f"{other.name} is exact only because it has seen this scan.")
     return "\n".join(lines)
 
 

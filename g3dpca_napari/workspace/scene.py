@@ -137,7 +137,7 @@ class Scene:
     subject: str | None = None  # its one subject's name, where it does not show the cohort's
     picture: np.ndarray | None = None  # a drawn figure in RGB, shown in place of views
     drag: Callable[[Voxel, Voxel], None] | None = None  # takes the place of panning
-    scans: Cohort | None = None  # where its views show one of these, what that lacks is veiled
+    scans: Cohort | None = None  # where its views show one of these, what that lacks is hatched
     python: str = ""  # the lines that give its views, from `cohort`, `training` and `model`
 
     def index_of(self, selected: int) -> int:

@@ -48,8 +48,8 @@ def _result(state: State) -> list[str]:
     if cohort is None:
         return tools
     original = f"original = cohort[cohort.names.index({cohort.names[state.subject]!r})]"
-    if state.staged:
-        return [original, "", state.staged.python]
+    if state.lesson_fit:
+        return [original, "", state.lesson_fit.python]
     if fitted is None:
         return tools
     baseline = BASELINES[state.baseline] if state.baseline and fitted.training else None

@@ -67,7 +67,7 @@ class State:
     model: Model | None = None  # fitted or opened
     opened: Opened | None = None  # where it came from, if from a file
     fitted: Fitted | None = None  # that model on the loaded cohort
-    staged: Fitted | None = None  # a lesson's step, shown in its place
+    lesson_fit: Fitted | None = None  # a lesson's step, shown in its place
     pending: bool = False  # a fit that follows a load is on the way
     ranks: Ranks = (1, 1, 1)
     held_out: frozenset[str] = frozenset()  # names that a fit leaves out
@@ -92,11 +92,11 @@ class State:
 
     @property
     def shown(self) -> Fitted | None:
-        return self.staged or self.fitted
+        return self.lesson_fit or self.fitted
 
     @property
     def shown_ranks(self) -> Ranks:
-        return self.staged.ranks if self.staged else self.ranks
+        return self.lesson_fit.ranks if self.lesson_fit else self.ranks
 
     @property
     def index(self) -> int:

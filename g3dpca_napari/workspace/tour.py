@@ -11,7 +11,7 @@ from .tours.method import METHOD
 from .workspace import FIT, LOAD
 
 GIVEN_BACK = (
-    *("model", "opened", "fitted", "staged", "ranks", "held_out", "subject", "axis", "point"),
+    *("model", "opened", "fitted", "lesson_fit", "ranks", "held_out", "subject", "axis", "point"),
     *("baseline", "volume_change", "norm", "scene", "covered", "wide"),
 )
 
@@ -89,6 +89,6 @@ class Tour(Tool):
     def _set_up(self, material: Material) -> None:
         self.workspace.jobs.drop(FIT, Parts.topic)
         plain = {"volume_change": False, "norm": False, "covered": False, "pending": False}
-        self.workspace.update(opened=None, staged=None, **plain)
+        self.workspace.update(opened=None, lesson_fit=None, **plain)
         material.show(self.workspace, self.course.stops[self.position])
         self.announce()

@@ -35,9 +35,9 @@ from .state import Fitted, State
 
 LOAD, FIT, OPEN = "load", "fit", "open"
 COMPARED = frozenset(
-    {"fitted", "staged", "ranks", "baseline", "gram", "volume_change", "norm", "deviation"}
+    {"fitted", "lesson_fit", "ranks", "baseline", "gram", "volume_change", "norm", "deviation"}
 )
-_BACK_TO_COMPARISON: dict[str, Any] = {"scene": None, "staged": None, "covered": False}
+_BACK_TO_COMPARISON: dict[str, Any] = {"scene": None, "lesson_fit": None, "covered": False}
 
 
 class Workspace:

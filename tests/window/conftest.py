@@ -3,7 +3,7 @@ import gc
 import napari
 import numpy as np
 import pytest
-from driving import assert_standing_is_true, assert_true_of
+from driving import assert_training_status_is_true, assert_true_of
 from qtpy.QtCore import QEvent, Qt
 from qtpy.QtWidgets import QApplication, QPushButton
 from window.painted import save_marked
@@ -88,7 +88,7 @@ class Window:
         across = dims.order[1] - 1
         headline = self.dock.rmse.value
         assert_true_of(headline, details, original, reconstruction, across, point[across])
-        assert_standing_is_true(headline, self.workspace.state)
+        assert_training_status_is_true(headline, self.workspace.state)
         for layer, volume in zip(layers, (original, reconstruction, residual), strict=True):
             if layer.visible:
                 expected = volume if dims.ndisplay == 3 else volume.take(point[across], across)

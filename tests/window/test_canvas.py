@@ -1,4 +1,4 @@
-"""What is painted: sides, the user's own layers, the crosshair and the veil."""
+"""What is painted: sides, the user's own layers, the crosshair and the hatching."""
 
 import numpy as np
 import pytest
@@ -120,15 +120,15 @@ def test_the_residual_s_scale_is_the_model_s_whichever_scans_are_loaded(window, 
     assert not window.dock.fit.enabled
 
 
-def test_the_veil_lies_over_what_was_filled_in_and_nothing_else(window):
+def test_the_hatching_lies_over_what_was_filled_in_and_nothing_else(window):
     scans = heads(5)
     scans[0] = with_data(scans[0], scans[0].data[:, :, :19])
     window.workspace.load(scans, then_fit=True)
     window.settle().workspace.update(axis=1)
     window.qtbot.wait(250)
-    plain, veiled = window.viewer.screenshot(flash=False)[..., :3].astype(int), grabbed(window)
+    plain, hatched = window.viewer.screenshot(flash=False)[..., :3].astype(int), grabbed(window)
     third = np.s_[50:-50, 30 : plain.shape[1] // 3, 0]
-    darker, tissue = (plain - veiled)[third] > 15, plain[third] > 50
+    darker, tissue = (plain - hatched)[third] > 15, plain[third] > 50
     filled = ~window.workspace.state.cohort.covered(0)[:, window.workspace.state.index]
     shown = window.workspace.state.cohort[0][:, window.workspace.state.index] > 0.25
     assert darker.sum() / tissue.sum() == pytest.approx(filled[shown].mean(), abs=0.06)

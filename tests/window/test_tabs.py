@@ -103,7 +103,7 @@ def test_the_experiment_runs_and_a_click_shows_that_result(fitted, answer, tmp_p
     assert "held out" in fitted.dock.rmse.value
     choose(tab.baseline, "PCA")
     assert names(fitted.settle()) == ["Original", "Reconstruction", "PCA", "Residual"]
-    assert "with 4 coefficients" in tab.rivalry.value
+    assert "with 4 coefficients" in tab.baseline_summary.value
     for page in ("Learning curve", "Costs", "Numbers"):
         fitted.click(tab.pages.buttons[page])
     click_cell(fitted, tab.table, 0)

@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 import pandas as pd
-from driving import Driven, assert_standing_is_true, assert_true_of
+from driving import Driven, assert_training_status_is_true, assert_true_of
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -164,7 +164,7 @@ class Use(RuleBasedStateMachine):
         assert_true_of(
             words.headline, words.details, original, reconstruction, state.axis, state.index
         )
-        assert_standing_is_true(words.headline, state)
+        assert_training_status_is_true(words.headline, state)
 
 
 def test_the_words_stay_true_of_the_pixels(ageing, scans, model_file):

@@ -10,7 +10,7 @@ from g3dpca_napari.workspace.groups import Groups
 from g3dpca_napari.workspace.inspection import Inspection
 from g3dpca_napari.workspace.scan_table import ScanTable
 from g3dpca_napari.workspace.script import script
-from g3dpca_napari.workspace.veil import filled_in
+from g3dpca_napari.workspace.coverage import filled_in
 
 
 @pytest.fixture
@@ -87,7 +87,7 @@ def test_a_box_on_the_average_stays_on_its_anatomy_whoever_is_left_out(workspace
         assert cohort.shape == pytest.approx((15, 21, 13), abs=2)
 
 
-def test_only_what_was_filled_in_is_veiled(workspace):
+def test_only_what_was_filled_in_is_hatched(workspace):
     workspace.update(subject=1, axis=0, point=(18, 0, 0))
     cohort = workspace.state.cohort
     assert np.array_equal(

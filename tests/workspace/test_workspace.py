@@ -15,7 +15,7 @@ from g3dpca_napari.workspace.groups import Groups
 from g3dpca_napari.workspace.inspection import Inspection
 from g3dpca_napari.workspace.lesson import Lesson
 from g3dpca_napari.workspace.outputs import Outputs
-from g3dpca_napari.workspace.readout import cohort_summary, rivalry
+from g3dpca_napari.workspace.readout import cohort_summary, baseline_summary
 from g3dpca_napari.workspace.script import script
 from g3dpca_napari.workspace.tour import GIVEN_BACK, Tour
 from g3dpca_napari.workspace.tours.method import STOPS
@@ -128,16 +128,16 @@ def test_a_baseline_shows_its_own_error_and_the_experiments(workspace, baseline)
     table = workspace.settle().tool(Experiment).study.table
     result = table[table["method"] == baseline].iloc[-1]
     experiment.show_result(result["volume"], baseline, result["ranks"])
-    state, (original, _, rival, _) = workspace.settle().state, workspace.scene.views
-    pixels = np.stack([rival.slice(state.subject, 2, z) for z in range(state.shape[2])], axis=2)
-    stated = first_number(rivalry(state, workspace.comparison).splitlines()[1])
+    state, (original, _, other, _) = workspace.settle().state, workspace.scene.views
+    pixels = np.stack([other.slice(state.subject, 2, z) for z in range(state.shape[2])], axis=2)
+    stated = first_number(baseline_summary(state, workspace.comparison).splitlines()[1])
     assert stated == pytest.approx(rmse(original.volume(state.subject), pixels), rel=1e-3)
     assert stated == pytest.approx(result["rmse"], rel=1e-3)
 
 
 def test_pca_is_said_to_be_exact_only_on_scans_that_it_has_seen(workspace):
     workspace.show(baseline="PCA")
-    assert "has seen this scan" in rivalry(workspace.settle().state, workspace.comparison)
+    assert "has seen this scan" in baseline_summary(workspace.settle().state, workspace.comparison)
 
 
 @pytest.mark.parametrize("random", [False, True])

@@ -18,7 +18,7 @@ from .marks import Marks
 from .navigation import read_sliders, set_sliders
 from .orientation import side_letters
 from .pointer import Pointer, Shown
-from .stage import Stage
+from .viewer_settings import ViewerSettings
 from .view_array import ViewArray
 
 DRAWN = COMPARED | {"loaded", "model", "pending", "scene", "covered"}
@@ -30,7 +30,7 @@ PLACEHOLDER = "g3dpca placeholder"
 class Canvas:
     def __init__(self, viewer: Any, workspace: Workspace, window: QWidget) -> None:
         self._viewer, self._workspace, self._window = viewer, workspace, window
-        self._stage, self._layers = Stage(viewer), LayerSet(viewer.layers)
+        self._viewer_settings, self._layers = ViewerSettings(viewer), LayerSet(viewer.layers)
         self._framing = Framing(viewer)
         self.widget = window.findChild(QOpenGLWidget)
         self.marks = Marks(
@@ -82,7 +82,7 @@ class Canvas:
 
     @property
     def _showing(self) -> bool:
-        return self._stage.taken or any(layer.visible for layer in self._layers)
+        return self._viewer_settings.taken or any(layer.visible for layer in self._layers)
 
     def _slices(self) -> Shown | None:
         space, dims = self._sliced, self._viewer.dims
@@ -118,7 +118,7 @@ class Canvas:
     def _make_room_for_names(self) -> None:
         """napari sizes a slider's label when the axes are ordered, and not when it is renamed."""
         dims, camera = self._viewer.dims, self._viewer.scene.camera
-        if self._sliced and self._stage.taken:
+        if self._sliced and self._viewer_settings.taken:
             with self._changing():
                 view = {"zoom": camera.zoom, "center": camera.center}
                 dims.events.order(value=dims.order)
@@ -135,24 +135,24 @@ class Canvas:
         if space and scene.picture is not None:
             space = space.of_picture(scene.picture)
         self._scene, self._space = scene, space
-        if space and self._stage.taken and scene.views and self._layers.holds(scene.views, space):
+        if space and self._viewer_settings.taken and scene.views and self._layers.holds(scene.views, space):
             self._layers.repaint(scene.views, space)
         elif space and scene.picture is not None:
-            self._stage.take(self.users_layers())
+            self._viewer_settings.take(self.users_layers())
             self._layers.show_picture(scene.picture)
             viewer.dims.ndisplay = 2
             set_sliders(viewer.dims, space, 0, (0, 0, 0), 2)
             self._fit_to_view()
         elif space and scene.views:
-            self._stage.take(self.users_layers())
+            self._viewer_settings.take(self.users_layers())
             self._layers.arrange(scene.views, space)
             self._layers.colour_for(viewer.dims.ndisplay)
             self._move()
             self._fit_to_view()
         else:
             self._layers.arrange((), None)
-            self._stage.give_back()
-        if self._stage.taken and viewer.scene.camera.mouse_pan != (scene.drag is None):
+            self._viewer_settings.give_back()
+        if self._viewer_settings.taken and viewer.scene.camera.mouse_pan != (scene.drag is None):
             viewer.scene.camera.mouse_pan = scene.drag is None
 
     def _fit_to_view(self) -> None:
@@ -179,7 +179,7 @@ class Canvas:
 
         images = [each for each in self._viewer.layers if each.visible and isinstance(each, Image)]
         known = images and all(map(knows_sides, images))
-        self._stage.mark_sides(side_letters(self._viewer) if known else "")
+        self._viewer_settings.mark_sides(side_letters(self._viewer) if known else "")
         self._pointer.mark()
 
     # From the viewer to the workspace
@@ -213,7 +213,7 @@ class Canvas:
         if isinstance(layer, Image) and self._showing:
             self._step_aside()
             self._framing.frame_layer(layer)
-        elif self._stage.taken:
+        elif self._viewer_settings.taken:
             self._step_aside(under=self._sliced is not None)
         self._mark()
 
@@ -221,7 +221,7 @@ class Canvas:
         if self._ours:
             return
         self._layers.forget(event.value)
-        if self._stage.taken and not self._layers:
+        if self._viewer_settings.taken and not self._layers:
             self._step_aside()
         self._heard(MOVED)
 
@@ -229,7 +229,7 @@ class Canvas:
         """With `under`, the first panel stays, for the user to draw on."""
         with self._changing():
             self._layers.hide(keep_first=under)
-            self._stage.give_back(lambda layer: under and isinstance(layer, Image))
+            self._viewer_settings.give_back(lambda layer: under and isinstance(layer, Image))
             if not under and self._viewer.dims.ndim > 3:  # the name is not of what is shown
                 self._viewer.dims.set_axis_label(self._viewer.dims.ndim - 4, "volume")
         self._workspace.update(covered=True, wide=False)

@@ -1,4 +1,4 @@
-"""A sheet over the canvas for titles, overlays, the veil, the crosshair and its values.
+"""A sheet over the canvas for titles, overlays, the hatching, the crosshair and its values.
 
 A layer would take a panel of its own, and ours must keep the cohort's numbers as they are.
 """
@@ -11,7 +11,7 @@ from qtpy.QtCore import QEvent, QLineF, QObject, QPointF, QRectF, Qt
 from qtpy.QtGui import QBrush, QColor, QImage, QPainter, QPainterPath, QPen, QRegion
 from qtpy.QtWidgets import QLabel, QVBoxLayout, QWidget
 
-from ...export.display import VEIL_LEGEND
+from ...export.display import HATCHING_LEGEND
 from .panels import panel_rectangles, to_panel
 
 DIMMED, HATCHED = QColor(0, 0, 0, 110), QColor(0, 0, 0, 230)
@@ -27,7 +27,7 @@ class Marks(QWidget):
     def __init__(self, viewer: Any, canvas: QWidget, layers: Callable[[], list[Any]]) -> None:
         super().__init__(canvas)
         self._viewer, self._layers = viewer, layers
-        self._veiled = QPainterPath()
+        self._hatched = QPainterPath()
         self._cross: Any = None
         self._overlays: list[tuple[Any, QImage, QRectF]] = []
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
@@ -36,7 +36,7 @@ class Marks(QWidget):
         layout.setContentsMargins(4, 4, 4, 4)
         layout.setSpacing(0)
         layout.addStretch(1)
-        self.legend, self.values = QLabel(VEIL_LEGEND), QLabel()
+        self.legend, self.values = QLabel(HATCHING_LEGEND), QLabel()
         for line in (self.legend, self.values):
             line.setTextFormat(Qt.TextFormat.PlainText)
             line.setStyleSheet("color: #d8d8d8; background: #d0000000; padding: 1px 4px")
@@ -46,9 +46,9 @@ class Marks(QWidget):
         self.show()
         canvas.installEventFilter(self)
 
-    def veil(self, filled: np.ndarray | None, spacing: tuple[float, ...] = (1, 1)) -> None:
-        if filled is not None or not self._veiled.isEmpty():
-            self._veiled = QPainterPath() if filled is None else _outline(filled, *spacing)
+    def hatch(self, filled: np.ndarray | None, spacing: tuple[float, ...] = (1, 1)) -> None:
+        if filled is not None or not self._hatched.isEmpty():
+            self._hatched = QPainterPath() if filled is None else _outline(filled, *spacing)
             self.legend.setVisible(filled is not None)
             self.update()
 
@@ -91,7 +91,7 @@ class Marks(QWidget):
             placed = to_panel(self._viewer, panel)
             painter.setClipRect(panel)
             for brush in (QBrush(DIMMED), QBrush(HATCHED, Qt.BrushStyle.DiagCrossPattern)):
-                painter.fillPath(placed.map(self._veiled), brush)
+                painter.fillPath(placed.map(self._hatched), brush)
             if self._cross is not None:
                 centre, far = placed.map(self._cross), panel.width() + panel.height()
                 for way in (QPointF(1, 0), QPointF(-1, 0), QPointF(0, 1), QPointF(0, -1)):

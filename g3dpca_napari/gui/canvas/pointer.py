@@ -8,7 +8,7 @@ import numpy as np
 from ...workspace.overlays import overlays
 from ...workspace.probe import probe
 from ...workspace.scene import Scene, Space
-from ...workspace.veil import filled_in
+from ...workspace.coverage import filled_in
 from ...workspace.workspace import Workspace
 from .layer_set import LayerSet
 from .marks import Marks
@@ -41,7 +41,7 @@ class Pointer:
         state, shown = self._workspace.state, self._shown()
         if shown is None:
             self._marks.overlay([])
-            self._marks.veil(None)
+            self._marks.hatch(None)
             self._marks.cross(None)
             self._marks.read_out("")
             return
@@ -55,7 +55,7 @@ class Pointer:
         )
         if moved:
             filled = filled_in(state, scene, space)
-            self._marks.veil(None if filled is None else filled[turned], spacing)
+            self._marks.hatch(None if filled is None else filled[turned], spacing)
             place = to_world(space, 0, state.point)[:0:-1]
             self._marks.cross(tuple(place[across]) if state.crosshair else None)
         self._read_crosshair(scene, space)

@@ -45,7 +45,7 @@ NIFTI = {"Compressed NIfTI (*.nii.gz)": ".nii.gz", "NIfTI (*.nii)": ".nii"}
 
 class CompareStep(Panel):
     topics = SLIDING | {
-        *("loaded", "model", "fitted", "staged", "scene", "covered"),
+        *("loaded", "model", "fitted", "lesson_fit", "scene", "covered"),
         *("axis", "wide", "core", "table", "jobs", "theme", "threshold", "norm", "volume_change"),
     }
 
@@ -141,7 +141,7 @@ class CompareStep(Panel):
         caption.setFixedHeight(max(room, caption.heightForWidth(self.body.native.width())))
         for widget in (self.details, self.plot, self.caption):
             reveal(widget, bool(words.caption) == (widget is self.caption))
-        away = state.scene or state.staged or state.covered
+        away = state.scene or state.lesson_fit or state.covered
         reveal(self.back, away)
         reveal(self.hold_out, not away)
         enable(self.hold_out, self.workspace.can_fit)

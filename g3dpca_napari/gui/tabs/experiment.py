@@ -9,7 +9,7 @@ from ...core.baselines import BASELINES
 from ...export.palette import method_colour
 from ...wording import times
 from ...workspace.experiment import Experiment
-from ...workspace.readout import rivalry
+from ...workspace.readout import baseline_summary
 from .. import dialogs
 from ..legend import Legend
 from ..pages import Pages
@@ -30,7 +30,7 @@ class ExperimentTab(Panel):
 
     title = "Experiment"
     topics = frozenset(
-        {"loaded", "fitted", "staged", "baseline", "subject", "ranks", "core", "scene"}
+        {"loaded", "fitted", "lesson_fit", "baseline", "subject", "ranks", "core", "scene"}
     ) | {Experiment.topic}
 
     def build(self) -> Any:
@@ -51,7 +51,7 @@ class ExperimentTab(Panel):
             lambda name: self.workspace.show(baseline=None if name == NO_BASELINE else name),
             [NO_BASELINE, *BASELINES],
         )
-        self.rivalry, self.invitation = label(wrap=True), label(wrap=True)
+        self.baseline_summary, self.invitation = label(wrap=True), label(wrap=True)
         self.errors = Plot(self.viewer, "A dot is one held-out subject. Click it to see it.", 90)
         self.curve = Plot(self.viewer, "Held-out error as the training set grows.", 90)
         self.table = Table(
@@ -72,7 +72,7 @@ class ExperimentTab(Panel):
         )
         return column(
             row(self.run, self.report, self.baseline, grow=self.baseline),
-            self.rivalry,
+            self.baseline_summary,
             self.invitation,
             self.pages.body,
             self.legend,
@@ -82,8 +82,8 @@ class ExperimentTab(Panel):
 
     def refresh(self, topics: frozenset[str]) -> None:
         state = self.state
-        self.rivalry.value = "" if state.scene else rivalry(state, self.workspace.comparison)
-        reveal(self.rivalry, self.rivalry.value)
+        self.baseline_summary.value = "" if state.scene else baseline_summary(state, self.workspace.comparison)
+        reveal(self.baseline_summary, self.baseline_summary.value)
         enable(self.run, state.loaded)
         enable(self.report, state.loaded)
         enable(self.baseline, state.fitted and state.fitted.training)

@@ -24,9 +24,20 @@ from .search import Search, absolute, files_beside
 def read_volume(path: str | os.PathLike[str], *, index: int | None = None) -> Volume:
     """Read a file or a DICOM series as float32, with axes x, y, z in RAS order.
 
-    A series is given by its folder or by any one of its slices.
-    `index` picks a volume, from 0, where there are several. NaN and infinity become 0.
-    The volume keeps the `unit`, `kind` and `person` that its header, sidecar and name tell.
+    NaN and infinity become 0.
+
+    Args:
+        path: A file, or a series' folder or any one of its slices.
+        index: Which volume, from 0, where there are several.
+
+    Returns:
+        A volume, with the `unit`, `kind` and `person` that its header, sidecar and name tell.
+
+    Example:
+        >>> import nibabel
+        >>> nibabel.Nifti1Image(cohort[0], cohort.affine).to_filename("sub-01_T1w.nii")
+        >>> g3d.read_volume("sub-01_T1w.nii").kind
+        'T1w'
     """
     index = checked_index(index)
     entry = only_entry(absolute(path))

@@ -72,13 +72,13 @@ def decide(evidence: Evidence, options: LoadOptions, model: Preparation | None) 
 
 def _choices(evidence: Evidence, options: LoadOptions) -> Preparation:
     alignment, registered = evidence.alignment, options.align != "none"
-    voters = alignment.fitting
-    scans = [evidence.scans[n] for n in voters]
-    intensities = [evidence.measurements[n].intensity for n in voters]
+    contributors = alignment.fitting
+    scans = [evidence.scans[n] for n in contributors]
+    intensities = [evidence.measurements[n].intensity for n in contributors]
     scaled = options.normalize == "robust"
     if options.normalize == "auto":
-        unmoved = sum(not alignment.registrations[n].transform.moves for n in voters)
-        scaled = needs_scaling(scans, intensities, registered and 2 * unmoved > len(voters))
+        unmoved = sum(not alignment.registrations[n].transform.moves for n in contributors)
+        scaled = needs_scaling(scans, intensities, registered and 2 * unmoved > len(contributors))
     levels = sorted((levels_of(each, scaled) for each in intensities), key=lambda each: each[2])
     units = Counter(map(unit_of, scans, intensities, strict=True))
     if len(units.keys() - {""}) > 1:  # scans that state no unit must not let two others mix
@@ -88,13 +88,13 @@ def _choices(evidence: Evidence, options: LoadOptions) -> Preparation:
         usual=alignment.usual,
         registered=registered,
         scaled=scaled,
-        oriented=all(evidence.measurements[n].oriented for n in voters),
+        oriented=all(evidence.measurements[n].oriented for n in contributors),
         unit="" if scaled else units.most_common(1)[0][0],
         kind=statistics.mode(scan.kind for scan in scans),
         levels=levels[len(levels) // 2],
         region=evidence.region,
         masked=evidence.region is not None and not options.region_is_box,
-        home=alignment.home,
+        shared_grid=alignment.shared_grid,
         deformable=options.deforms,
     )
 

@@ -51,11 +51,11 @@ class Deformer:
         return mapped(STAGE, self.mapper, work, images)
 
     def to_average(
-        self, images: Sequence[Kept], voters: Sequence[int], persons: Sequence[str]
+        self, images: Sequence[Kept], contributors: Sequence[int], persons: Sequence[str]
     ) -> Steps[list[Displacement]]:
-        """Warp the `voters` to their average, average again, and at last warp every scan."""
-        stride = -(-len(voters) // MOST_IN_TEMPLATE)
-        members: dict[int, Warp] = {n: (images[n], None) for n in voters[::stride]}
+        """Warp the `contributors` to their average, average again, and at last warp every scan."""
+        stride = -(-len(contributors) // MOST_IN_TEMPLATE)
+        members: dict[int, Warp] = {n: (images[n], None) for n in contributors[::stride]}
         for number, schedule in enumerate(ROUNDS, 1):
             stage = f"Building the template, round {number}"
             sums = yield from self._sums(stage, [*members.values()])
@@ -70,7 +70,7 @@ class Deformer:
         items = [(a, b if len(b) < len(members) else ()) for a, b in zip(images, own, strict=True)]
         work = partial(_registered_to_others, self.grid, self.scratch, sums, FULL)
         found = yield from mapped(STAGE, self.mapper, work, items)
-        return (yield from self._centred(STAGE, found, [found[n] for n in voters]))
+        return (yield from self._centred(STAGE, found, [found[n] for n in contributors]))
 
     def finished(self, warps: Sequence[Warp], store: Store) -> Steps[list[Deformed]]:
         work = partial(_finished, self.preparation, store)
@@ -93,13 +93,13 @@ class Deformer:
         return self.scratch.put(total)
 
     def _centred(
-        self, stage: str, found: list[Displacement], voters: list[Displacement]
+        self, stage: str, found: list[Displacement], contributors: list[Displacement]
     ) -> Steps[list[Displacement]]:
-        """Undo the voters' mean displacement, so that the template has their mean shape."""
+        """Undo the contributors' mean displacement, so that the template has their mean shape."""
 
         def way_back() -> Displacement:
-            total = Displacement(sum(np.asarray(each.stored) for each in voters), voters[0].grid)
-            return _kept(self.scratch, (total * (1 / len(voters))).inverse(rounds=8))
+            total = Displacement(sum(np.asarray(each.stored) for each in contributors), contributors[0].grid)
+            return _kept(self.scratch, (total * (1 / len(contributors))).inverse(rounds=8))
 
         work = partial(_composed, self.scratch, (yield from called(stage, way_back)))
         return (yield from mapped(stage, self.mapper, work, found))

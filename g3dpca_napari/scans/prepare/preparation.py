@@ -34,7 +34,7 @@ class Preparation:
     filled: bool = True  # what a scan lacks takes the average; or else its own background
     region: Region | None = None
     masked: bool = False  # whether all outside the region's mask is background
-    home: Grid | None = None  # where scans lay that were left in place
+    shared_grid: Grid | None = None  # where scans lay that were left in place
     # Where the grid holds only a part of the scans, a new one is aligned to these means of the
     # subjects: their whole field of view, and then the region with its outline.
     surroundings: Downsampled | None = None
@@ -78,8 +78,8 @@ class Preparation:
             "usual": np.array(astuple(self.usual), float),
             "levels": np.array(self.levels, float),
         }
-        if self.home:
-            arrays |= {"home_shape": np.array(self.home.shape), "home_affine": self.home.affine}
+        if self.shared_grid:
+            arrays |= {"home_shape": np.array(self.shared_grid.shape), "home_affine": self.shared_grid.affine}
         if self.region:
             arrays |= {"region": self.region.mask, "region_affine": self.region.grid.affine}
         for name in _IMAGES:
@@ -94,7 +94,7 @@ class Preparation:
         own = {name: _entry(arrays, name, kinds, ()).item() for name, kinds in _SCALARS.items()}
         own |= {name: _image(arrays, name) for name in _IMAGES if name in arrays}
         if "home_shape" in arrays:
-            own["home"] = _grid(arrays, "home_affine", _entry(arrays, "home_shape", "iu", (3,)))
+            own["shared_grid"] = _grid(arrays, "home_affine", _entry(arrays, "home_shape", "iu", (3,)))
         if "region" in arrays:
             mask = _entry(arrays, "region", "b", (None,) * 3)
             own["region"] = Region(mask, _grid(arrays, "region_affine", mask.shape))

@@ -100,8 +100,8 @@ def align(
     redundant = quality.redundant(scans, measurements)
     # In the order of their voxels, so that the names of the files decide nothing.
     order = sorted(range(len(scans)), key=lambda n: (measurements[n].digest, n in redundant))
-    votes = [n not in redundant and scans[n] not in outside for n in order]
-    members = [replace(measurements[n].member, votes=v) for n, v in zip(order, votes, strict=True)]
+    contributes = [n not in redundant and scans[n] not in outside for n in order]
+    members = [replace(measurements[n].member, contributes=v) for n, v in zip(order, contributes, strict=True)]
     chosen = scans.index(template) if template else None
     seed = None if chosen is None else order.index(chosen)
     mode = templates.effective_mode(members, "auto" if options.deforms else options.align)
@@ -114,15 +114,15 @@ def align(
         placed = [(members[n], found.registrations[n].transform) for n in sorted(found.fitting)]
         return found, (yield from find_repeats(downsampled_grid(found.grid), placed, mapper))
 
-    inputs = ["align", _contents([measurements[n] for n in order]), votes, seed, mode]
+    inputs = ["align", _contents([measurements[n] for n in order]), contributes, seed, mode]
     found, repeats = yield from work.cache.remembered(inputs, make)
-    voters = [order[n] for n in sorted(found.fitting)]
+    contributors = [order[n] for n in sorted(found.fitting)]
     alignment = replace(
         found,
         registrations=tuple(found.registrations[place] for place in np.argsort(order)),
         fitting=tuple(order[n] for n in found.fitting),
     )
-    repeats = [(voters[a], voters[b], score) for a, b, score in repeats]
+    repeats = [(contributors[a], contributors[b], score) for a, b, score in repeats]
     return Evidence(scans, measurements, alignment, repeats, chosen)
 
 
@@ -131,7 +131,7 @@ def align_to_model(
 ) -> Steps[Evidence]:
     scans, measurements, own = list(measured), list(measured.values()), model.preparation
     members = [each.member for each in measurements]
-    like = Alignment((), own.usual, own.grid, own.home)
+    like = Alignment((), own.usual, own.grid, own.shared_grid)
 
     def make(_: Store) -> Steps[tuple[Alignment, Sequence[Repeat]]]:
         image = own.surroundings or (yield from called("Reading the model", lambda: model.copy))
@@ -199,7 +199,7 @@ def deform(
     evidence: Evidence, decisions: Decisions, model: Reference | None, work: Work
 ) -> Steps[Sequence[Deformed]]:
     preparation, template = decisions.preparation, evidence.template
-    tasks, voters = _tasks(evidence, ()), _voters(evidence, decisions)
+    tasks, contributors = _tasks(evidence, ()), _contributors(evidence, decisions)
     shape = preparation.working_grid.shape
     mapper = work.over((DEFORMING_COPIES, *shape), *(scan.shape for scan in evidence.scans))
 
@@ -215,7 +215,7 @@ def deform(
                 target = yield from called("Reading the model", deformer.image_of, model.mean)
                 found = yield from deformer.to_template(images, target)
             elif template is None:
-                found = yield from deformer.to_average(images, voters, decisions.persons)
+                found = yield from deformer.to_average(images, contributors, decisions.persons)
             else:
                 others = [*images[:template], *images[template + 1 :]]
                 found = [*(yield from deformer.to_template(others, images[template]))]
@@ -230,7 +230,7 @@ def deform(
         evidence.scans,
         [each.transform for each in tasks],
         replace(preparation, kind=""),
-        model or [template, voters, [*map(decisions.persons.index, decisions.persons)]],
+        model or [template, contributors, [*map(decisions.persons.index, decisions.persons)]],
     ]
     size = len(tasks) * bytes_of(shape) * (3 if preparation.masked else 1) // 2
     return (yield from work.cache.cached(inputs, size, make))
@@ -250,7 +250,7 @@ def _tasks(evidence: Evidence, deformed: Sequence[Deformed]) -> list[Task]:
     )
 
 
-def _voters(evidence: Evidence, decisions: Decisions) -> list[int]:
+def _contributors(evidence: Evidence, decisions: Decisions) -> list[int]:
     sound = set(decisions.sound)
     return [n for n in evidence.alignment.fitting if n in sound] or decisions.sound
 
@@ -264,7 +264,7 @@ def resample(
     work: Work,
 ) -> Steps[Sequence[Resampled]]:
     preparation, alignment = decisions.preparation, evidence.alignment
-    tasks, voters = _tasks(evidence, deformed), _voters(evidence, decisions)
+    tasks, contributors = _tasks(evidence, deformed), _contributors(evidence, decisions)
     overview = None
     if model and preparation.surroundings:
         overview = preparation.surroundings.grid
@@ -273,7 +273,7 @@ def resample(
 
     def make(store: Store) -> Steps[Sequence[Resampled]]:
         mapper = work.over(preparation.shape, *(scan.shape for scan in evidence.scans))
-        average: Any = [tasks[n] for n in voters]
+        average: Any = [tasks[n] for n in contributors]
         if model:
             average = preparation.neighbourhood or (
                 yield from called("Reading the model", lambda: model.copy)
@@ -286,7 +286,7 @@ def resample(
         [(each.transform, each.whole[1]) for each in tasks],
         replace(preparation, kind=""),
         overview,
-        model or voters,
+        model or contributors,
     ]
     size = len(tasks) * (
         bytes_of(preparation.shape) * 33 // 32 + (2 * COPY_BYTES if overview else 0)

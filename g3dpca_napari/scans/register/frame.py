@@ -19,9 +19,9 @@ FAR_SHORT = 0.15  # of a chosen template's length: where most scans end this muc
 
 def most_typical(members: Sequence[Member]) -> int:
     """The member with a usual voxel size that looks most like the others, centre on centre."""
-    voters = [n for n, each in enumerate(members) if each.votes] or list(range(len(members)))
-    voters = voters[:CANDIDATES]
-    voxel = np.median([members[n].view.extent for n in voters], axis=0) / THUMBNAIL
+    contributors = [n for n, each in enumerate(members) if each.contributes] or list(range(len(members)))
+    contributors = contributors[:CANDIDATES]
+    voxel = np.median([members[n].view.extent for n in contributors], axis=0) / THUMBNAIL
 
     def thumbnail(member: Member) -> np.ndarray:
         copy = member.copy.opened()
@@ -29,11 +29,11 @@ def most_typical(members: Sequence[Member]) -> int:
         values = np.nan_to_num(copy.on(grid).data).ravel().astype(np.float64)
         return (values - values.mean()) / (values.std() or 1)
 
-    thumbnails = np.array([thumbnail(members[n]) for n in voters])
+    thumbnails = np.array([thumbnail(members[n]) for n in contributors])
     likeness = np.median(thumbnails @ thumbnails.T, axis=0) / THUMBNAIL**3
-    sizes = np.log([np.sort(members[n].grid.spacing) for n in voters])
+    sizes = np.log([np.sort(members[n].grid.spacing) for n in contributors])
     oddness = np.abs(sizes - np.percentile(sizes, 50, axis=0, method="lower")).sum(axis=1).round(2)
-    return voters[np.where(oddness <= np.median(oddness), likeness.round(4), -2).argmax()]
+    return contributors[np.where(oddness <= np.median(oddness), likeness.round(4), -2).argmax()]
 
 
 def mean_pose(seed: Member, placed: Sequence[Placed]) -> Transform:

@@ -29,7 +29,7 @@ class Member:
     copy: Downsampled  # with dark tissue at 0 and bright tissue at 1
     grid: Grid  # its own
     view: Grid  # the box of that which is not padding
-    votes: bool = True  # False for a blank, a duplicate or the like, which shapes no template
+    contributes: bool = True  # False for a blank, a duplicate or the like, which shapes no template
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,7 @@ class Alignment:
     registrations: tuple[Registration, ...]  # one a member
     usual: Agreement
     grid: Grid  # what most scans cover, in the template's voxels
-    home: Grid | None  # where scans lay that were left in place
+    shared_grid: Grid | None  # where scans lay that were left in place
     centre: np.ndarray | None = None  # of the template's mass
     fitting: tuple[int, ...] = ()  # the members that made the average, the most typical first
 
@@ -121,7 +121,7 @@ def registered(target: Pyramid, like: Alignment, member: Member) -> Registration
     found = refined(target, (member, locate(target, member.copy.opened())))
     if not found.fits(like.usual, GOOD_DETAIL):
         found = retried(target, (member, found.transform))
-    at_home = any(map(member.grid.same_as, (like.grid, like.home or like.grid)))
-    if at_home and gain_from_moving(target, (member, found.transform)) < SOME_GAIN:
+    in_place = any(map(member.grid.same_as, (like.grid, like.shared_grid or like.grid)))
+    if in_place and gain_from_moving(target, (member, found.transform)) < SOME_GAIN:
         return compared(target.fine.image, (member, IDENTITY))
     return found

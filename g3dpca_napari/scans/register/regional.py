@@ -19,29 +19,29 @@ STAGE = "Aligning on the region"
 
 def align_on_region(
     placed: Sequence[Placed],
-    voters: Sequence[int],
+    contributors: Sequence[int],
     focus: Downsampled,
     template: Downsampled | None,
     mapper: Mapper,
 ) -> Steps[list[Transform]]:
     """Refine the transforms of scans that were moved, where `focus` is known.
 
-    The members' copies show the region in detail. With no `template`, the `voters`' average is one.
+    The members' copies show the region in detail. With no `template`, the `contributors`' average is one.
     """
 
     def average(fitting: Sequence[Placed]) -> Steps[Downsampled]:
         return _within(focus, (yield from template_of(focus.grid, fitting, mapper)))
 
     image = (
-        _within(focus, template) if template else (yield from average([placed[n] for n in voters]))
+        _within(focus, template) if template else (yield from average([placed[n] for n in contributors]))
     )
     target = yield from called(STAGE, Pyramid.of, image)
     found = yield from mapped(STAGE, mapper, partial(_refined, target), placed)
     if template:
         return found
-    found = without_drift(placed, found, voters, image.centre)
+    found = without_drift(placed, found, contributors, image.centre)
     placed = [(member, each) for (member, _), each in zip(placed, found, strict=True)]
-    return [each for _, each in (yield from settled(placed, voters, average, mapper))]
+    return [each for _, each in (yield from settled(placed, contributors, average, mapper))]
 
 
 def _within(focus: Downsampled, image: Downsampled) -> Downsampled:

@@ -44,13 +44,13 @@ def align(
         found = {each: replace(r, transform=r.transform @ pose) for each, r in found.items()}
 
     def extent() -> Grid:
-        voters = _placed(found, _fitting(found))
-        if came_aligned and 2 * sum(each.grid.same_as(seed.grid) for each, _ in voters) > len(
-            voters
+        contributors = _placed(found, _fitting(found))
+        if came_aligned and 2 * sum(each.grid.same_as(seed.grid) for each, _ in contributors) > len(
+            contributors
         ):
             return seed.grid
         lattice = seed.grid if anchored else off_lattice(seed.grid, found[seed].transform)
-        return covered_by_most(lattice, voters, within=chosen is not None)
+        return covered_by_most(lattice, contributors, within=chosen is not None)
 
     def update(work: Callable[[Placed], Registration], which: list[Member]) -> Steps[None]:
         results = yield from mapped(STAGE, mapper, work, _placed(found, which))
@@ -67,26 +67,26 @@ def align(
         yield from update(partial(one.refined, target), movers)
         good = _fitting(found, GOOD_DETAIL)
         yield from update(
-            partial(one.retried, target), [m for m in movers if m.votes and m not in good]
+            partial(one.retried, target), [m for m in movers if m.contributes and m not in good]
         )
 
     grid, placed, fitting = extent(), _placed(found, members), _fitting(found)
-    voters = [n for n, each in enumerate(members) if each in fitting]
+    contributors = [n for n, each in enumerate(members) if each in fitting]
     if movers and not chosen:
         placed = yield from settled(
-            placed, voters, partial(template_of, downsampled_grid(grid), mapper=mapper), mapper
+            placed, contributors, partial(template_of, downsampled_grid(grid), mapper=mapper), mapper
         )
 
-    average = yield from averaged(downsampled_grid(grid), [placed[n] for n in voters], mapper)
+    average = yield from averaged(downsampled_grid(grid), [placed[n] for n in contributors], mapper)
     compare = partial(one.compared_with_others, average)
     final = yield from mapped(
         STAGE, mapper, compare, [(each, each[0] in fitting) for each in placed]
     )
     usual = _usual(dict(zip(members, final, strict=True)))
     centre = (chosen.copy.opened() if chosen else average.of_most()).centre
-    voters.sort(key=lambda n: n != typical)
-    home = seed.grid if anchored else None
-    return Alignment(tuple(final), usual, grid, home, centre, tuple(voters))
+    contributors.sort(key=lambda n: n != typical)
+    shared_grid = seed.grid if anchored else None
+    return Alignment(tuple(final), usual, grid, shared_grid, centre, tuple(contributors))
 
 
 def align_like(
@@ -105,7 +105,7 @@ def align_like(
 
 def effective_mode(members: Sequence[Member], mode: str) -> str:
     """Where most scans differ in grid, "auto" is "similarity", and the two share a result."""
-    grids = [each.grid for each in members if each.votes]
+    grids = [each.grid for each in members if each.contributes]
     # A grid that half of them share has the median of each corner.
     middle = np.median([grid.corners for grid in grids], axis=0) if grids else 0
     near = sum(np.abs(grid.corners - middle).max() < grid.spacing.min() for grid in grids)
@@ -114,19 +114,19 @@ def effective_mode(members: Sequence[Member], mode: str) -> str:
 
 def settled(
     placed: list[Placed],
-    voters: Sequence[int],
+    contributors: Sequence[int],
     average: Callable[[Sequence[Placed]], Steps[Downsampled]],
     mapper: Mapper,
 ) -> Steps[list[Placed]]:
-    """Align to the `average` of the voters, and average again, until they hardly move."""
+    """Align to the `average` of the contributors, and average again, until they hardly move."""
     for _ in range(MOST_ROUNDS):
         target = yield from called(
-            STAGE, Target.of, (yield from average([placed[n] for n in voters]))
+            STAGE, Target.of, (yield from average([placed[n] for n in contributors]))
         )
         found = yield from mapped(STAGE, mapper, partial(one.nudged, target), placed)
-        found = without_drift(placed, found, voters, target.image.centre)
+        found = without_drift(placed, found, contributors, target.image.centre)
         corners = target.image.centre + target.radius * np.vstack([np.eye(3), -np.eye(3)])
-        moves = [found[n].distance(placed[n][1], corners) for n in voters]
+        moves = [found[n].distance(placed[n][1], corners) for n in contributors]
         placed = [(member, each) for (member, _), each in zip(placed, found, strict=True)]
         if np.percentile(moves, 90) < STILL * target.image.voxel:
             break
@@ -134,12 +134,12 @@ def settled(
 
 
 def without_drift(
-    placed: Sequence[Placed], found: list[Transform], voters: Sequence[int], centre: np.ndarray
+    placed: Sequence[Placed], found: list[Transform], contributors: Sequence[int], centre: np.ndarray
 ) -> list[Transform]:
-    """Undo what the voters moved in common, or the average would wander and never settle."""
-    if not all(found[n].moves for n in voters):  # those that stay hold it in place
+    """Undo what the contributors moved in common, or the average would wander and never settle."""
+    if not all(found[n].moves for n in contributors):  # those that stay hold it in place
         return found
-    drift = Transform.mean([(placed[n][1].inverse @ found[n]).about(-centre) for n in voters])
+    drift = Transform.mean([(placed[n][1].inverse @ found[n]).about(-centre) for n in contributors])
     return [each @ drift.about(centre).inverse if each.moves else each for each in found]
 
 
@@ -163,13 +163,13 @@ def _located(
         target = yield from called(STAGE, Pyramid.of, image)
         results = yield from mapped(STAGE, mapper, partial(one.located, target), others)
         found = dict(zip(others, results, strict=True))
-        at_home = [each for each in others if mode == "auto" and each.grid.same_as(seed.grid)]
+        in_place = [each for each in others if mode == "auto" and each.grid.same_as(seed.grid)]
         gain = partial(one.gain_from_moving, target)
-        figures = yield from mapped(STAGE, mapper, gain, _placed(found, at_home))
-        gains = dict(zip(at_home, figures, strict=True))
-        in_place = sum(each.votes and gains[each] < one.SOME_GAIN for each in at_home)
-        came_aligned = 2 * in_place >= sum(each.votes for each in others)
-        staying = [each for each in at_home if came_aligned and gains[each] < one.PLAIN_GAIN]
+        figures = yield from mapped(STAGE, mapper, gain, _placed(found, in_place))
+        gains = dict(zip(in_place, figures, strict=True))
+        in_place = sum(each.contributes and gains[each] < one.SOME_GAIN for each in in_place)
+        came_aligned = 2 * in_place >= sum(each.contributes for each in others)
+        staying = [each for each in in_place if came_aligned and gains[each] < one.PLAIN_GAIN]
     unmoved = [(each, IDENTITY) for each in staying]
     results = yield from mapped(STAGE, mapper, partial(one.compared, image), unmoved)
     found.update(zip(staying, results, strict=True))
@@ -184,12 +184,12 @@ def _placed(found: Found, members: Iterable[Member]) -> list[Placed]:
 
 
 def _usual(found: Found) -> Agreement:
-    voters = [each for each in found if each.votes] or found
-    return Agreement.usual(found[each].agreement for each in voters)
+    contributors = [each for each in found if each.contributes] or found
+    return Agreement.usual(found[each].agreement for each in contributors)
 
 
 def _fitting(found: Found, share: float = LEAST_DETAIL) -> dict[Member, None]:
     """The members that belong in the average, in order: those that fit, or all if none does."""
     usual = _usual(found)
-    fitting = [each for each in found if each.votes and found[each].fits(usual, share)]
+    fitting = [each for each in found if each.contributes and found[each].fits(usual, share)]
     return dict.fromkeys(fitting or found)

@@ -31,7 +31,7 @@ STOPS = (
         "{name} was kept out of training. PCA's best attempt has an error of {pca}. "
         "The plain mean has {mean}.",
         "What did PCA lose, and what did it keep?",
-        shows="rival alone",
+        shows="baseline alone",
         baseline="PCA",
     ),
     Stop(
@@ -134,10 +134,10 @@ def _show(
             workspace.tool(Parts).show_mean()
         case "unfoldings":
             workspace.tool(Parts).show_unfoldings()
-        case "rival alone":
-            original, _, rival, *_ = workspace.comparison.views
-            caption = f"{rival.name}'s reconstruction of a scan, and what it misses."
-            views = original, rival, original.minus(rival, "Difference")
+        case "baseline alone":
+            original, _, other, *_ = workspace.comparison.views
+            caption = f"{other.name}'s reconstruction of a scan, and what it misses."
+            views = original, other, original.minus(other, "Difference")
             workspace.show(Scene(views, caption, python="difference = original - baseline"))
 
 

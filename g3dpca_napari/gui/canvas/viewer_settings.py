@@ -7,7 +7,7 @@ from napari.components.overlays import TextOverlay
 SIDES = ("left", "right")
 
 
-class Stage:
+class ViewerSettings:
     def __init__(self, viewer: Any) -> None:
         self._viewer = viewer
         self._settings: list[tuple[Any, str, Any]] = []

@@ -12,7 +12,7 @@ from .state import State
 
 
 def filled_in(state: State, scene: Scene, space: Space) -> np.ndarray | None:
-    """None where the slice has nothing to veil, or only empty space."""
+    """None where the slice has nothing to hatch, or only empty space."""
     if scene.scans is None:
         return None
     cohort, (low, high) = scene.scans, space.display.scan
