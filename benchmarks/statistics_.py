@@ -85,7 +85,9 @@ def _deviation(data: Path) -> Rows:
     later = alarms(model_of(paths[:30]), paths[30:])
     yield "The same for later, older people than the model's", "", later, ""
 
-    cases = [(model, path) for model, own in halves for path in own if (labels / path.name).exists()]
+    cases = [
+        (model, path) for model, own in halves for path in own if (labels / path.name).exists()
+    ]
     random, results = np.random.default_rng(0), []
     for n, (model, path) in enumerate(cases):
         results.append(_painted(model, path, labels, random, random.uniform(*RADII), GAINS[n % 2]))

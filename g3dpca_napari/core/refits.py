@@ -1,6 +1,6 @@
 """The factors of each fold of a cross-validation.
 
-A large cohort's folds share step 2's sums. Half of the folds are held out of a guiding fit, and
+A large cohort's folds can share step 2's sums. Half of the folds are held out of a guiding fit, and
 every subject is projected on its factors once. Each of those folds then takes its own subjects off
 the sums, and solves all axes once. Nothing of a held-out subject reaches its fold's factors.
 """
@@ -15,24 +15,24 @@ from .algorithm import sweep_from
 from .eigen import Scatter, leading_eigenvectors
 from .passes import Centred, Start, downdated, start_without
 from .projections import Projections
-from .stack import Arrays, Stack
+from .stack import Arrays
 from .tensor import NEARLY_EXACT, Factors, Ranks, gram, multiply_along, single
 
 GUIDES = 2
-LEAST_FOLDS, LEAST_VOXELS = 12, 50_000_000  # over all subjects; below, every fold sweeps
+LEAST_FOLDS, LEAST_VOXELS = 12, 100_000_000  # over all subjects
 WEAK_COUPLING = 2  # a guide that stops within this many sweeps shows that one step is enough
 
 Shared = tuple[list[Scatter], Callable[[np.ndarray], Arrays]]  # the sums, and one subject's part
 
 
-def shares_sums(stack: Stack, folds: int) -> bool:
-    return folds >= LEAST_FOLDS and len(stack) * stack.voxels >= LEAST_VOXELS
+def worth_sharing(folds: int, voxels: int) -> bool:
+    return folds >= LEAST_FOLDS and voxels >= LEAST_VOXELS
 
 
 class Refits:
-    def __init__(self, start: Start, folds: Sequence[tuple[int, ...]]) -> None:
+    def __init__(self, start: Start, folds: Sequence[tuple[int, ...]], shares: bool) -> None:
         self._start, self._folds = start, folds
-        self._shares = shares_sums(start.centred.stack, len(folds))
+        self._shares = shares
         self._guides: dict[int, Start] = {}
         self._shared: dict[tuple[int, Ranks], Shared | None] = {}
 

@@ -15,7 +15,7 @@ from .algorithm import sweep_from
 from .baselines import BASELINES, G3D_PCA, PCA, Baseline, Training
 from .passes import Centred, start_without, starting_scatters, subject_errors, subtract_mean
 from .pca import SubjectGram, subject_gram
-from .refits import Refits, shares_sums
+from .refits import Refits
 from .stack import Stack, subjects_by_person
 from .tensor import Factors, Ranks
 
@@ -60,17 +60,17 @@ def folds_of(persons: Sequence[Hashable], count: int | None = None) -> list[tupl
 
 
 def leave_one_out_scores(
-    stack: Stack, rank_sets: Sequence[Ranks], folds: int | None = None
+    stack: Stack, rank_sets: Sequence[Ranks], folds: int | None = None, shares: bool = False
 ) -> Steps[list[Score]]:
     groups = folds_of(stack.persons, folds)
     stage = "Holding out each " + ("group" if folds else "subject")
     scores: list[Score] = []
     # Folds that share their sums work on one subject at a time, so BLAS gets the cores.
-    with blas_shared_by(1 if shares_sums(stack, len(groups)) else stack.workers):
+    with blas_shared_by(1 if shares else stack.workers):
         centred = yield from subtract_mean(stack)
         start = yield from starting_scatters(centred)
         gram = yield from subject_gram(centred)
-        refits = Refits(start, groups)
+        refits = Refits(start, groups, shares)
 
         def score(number: int, held_out: tuple[int, ...]) -> Steps[list[Score]]:
             fold, models = (yield from start_without(start, held_out)), {}

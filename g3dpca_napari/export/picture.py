@@ -121,7 +121,9 @@ def _draw(
     if tile.over is not None:
         axes.imshow(turned(tile.over), interpolation="antialiased", **place)
     if filled is not None and min(filled.shape) > 1:
-        hatching = axes.contourf(turned(filled), [0.5, 2], colors="#00000070", hatches=["xxx"], **place)
+        hatching = axes.contourf(
+            turned(filled), [0.5, 2], colors="#00000070", hatches=["xxx"], **place
+        )
         hatching.set_linewidth(0)
     x, y = frame.size(axis) / 2
     axes.set(xticks=[], yticks=[], xlim=(-x, x), ylim=(-y, y))

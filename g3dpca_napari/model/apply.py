@@ -5,8 +5,8 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import fields
-from functools import partial
+from dataclasses import fields, replace
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
@@ -120,10 +120,11 @@ def apply_steps(
         return [by_name.get(r.name) or (Row(r.name, error=faults[r.name]), None) for r in part.rows]
 
     def every_result(keep: Keep) -> Steps[None]:
-        step = at_one_time(preparation.shape)  # so that any number of scans fits in memory
+        # A few at a time, so that any number of scans fits in memory.
+        step = min(map(at_one_time, [preparation.shape, *(r.scan.shape for r in rows if r.scan)]))
         for first in range(0, len(rows), step):
             progress = Progress("Applying the model", first, len(rows))
-            part = Listing.given(rows[first : first + step])
+            part = Listing.given([_read_once(each) for each in rows[first : first + step]])
             for result in (yield from reported_as(progress, results_of(part))):
                 keep(result)
         for row in listing.rows:
@@ -137,6 +138,11 @@ def apply_steps(
 
     table = yield from _tabled(writer, every_result)
     return table, _passed_over(listing)
+
+
+def _read_once(row: Any) -> Any:
+    """Measuring, resampling and the residual all need the scan's voxels."""
+    return replace(row, scan=replace(row.scan, read=cache(row.scan.read))) if row.scan else row
 
 
 def export_steps(

@@ -58,12 +58,12 @@ def learning_curve(volumes: Any, ranks: Sequence[int]) -> pd.DataFrame:
 
 
 def leave_one_out_steps(
-    volumes: Any, ranks: Sequence[Any], folds: int | None = None
+    volumes: Any, ranks: Sequence[Any], folds: int | None = None, shares: bool = False
 ) -> Steps[pd.DataFrame]:
     stack = _stack(volumes)
     several = np.iterable(ranks) and len(ranks) > 0 and np.iterable(ranks[0])
     rank_sets = [checked_ranks(each, stack.shape) for each in (ranks if several else [ranks])]
-    scores = yield from leave_one_out_scores(stack, list(dict.fromkeys(rank_sets)), folds)
+    scores = yield from leave_one_out_scores(stack, list(dict.fromkeys(rank_sets)), folds, shares)
     return score_table(stack.names, scores)[COLUMNS]
 
 

@@ -15,6 +15,7 @@ from ..errors import InputError
 from ..files import require_no_input, require_writable, writing_to, written_whole
 from ..scans import OUR_MARK, Placement, describe
 
+GZIP_FRAMING = 31  # as zlib's `wbits`
 TABLE = "results.csv"
 CORES = "cores.npy"
 LONGEST_STEM = 200  # bytes, which leaves room for the ending within any file system's limit
@@ -70,7 +71,7 @@ def write_volume(
     whole numbers of that size.
     """
     import nibabel as nib
-    from zlib_ng import gzip_ng
+    from zlib_ng import zlib_ng
 
     image = nib.Nifti1Image(data if step else np.asarray(data, dtype=np.float32), None)
     header = image.header
@@ -85,10 +86,12 @@ def write_volume(
     for field, value in (forms or {}).items():
         header[field] = value
     with written_whole(path) as stream:
-        if path.suffix.lower() != ".gz":
-            return image.to_stream(stream)  # type: ignore[arg-type]
-        with gzip_ng.GzipNGFile("", "wb", compresslevel=2, fileobj=stream, mtime=0) as compressed:
-            return image.to_stream(compressed)
+        if path.suffix.lower() == ".gz":
+            # Scans repeat only in runs, so looking for those alone is as small and twice as fast.
+            packer = zlib_ng.compressobj(2, wbits=GZIP_FRAMING, strategy=zlib_ng.Z_RLE)
+            stream.writelines([packer.compress(image.to_bytes()), packer.flush()])
+        else:
+            image.to_stream(stream)  # type: ignore[arg-type]
 
 
 def write_like_scan(

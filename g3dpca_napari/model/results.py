@@ -143,7 +143,7 @@ class Writer:
     ) -> float:
         """The residual is taken on the scan's own grid, where nothing has smoothed it."""
         grid, own = self.preparation.grid, placement.grid
-        in_units = reconstruction * np.float32(placement.scale)
+        in_units = np.multiply(reconstruction, np.float32(placement.scale), out=reconstruction)
         # It holds no finer detail than the scan that it came from, so nothing needs smoothing away.
         modelled, fill = np.empty(own.shape, bool, order="F"), placement.background
         rebuilt = resample(in_units, grid, own, back, fill=fill, smooth=False, within=modelled)
@@ -156,7 +156,8 @@ class Writer:
         whole, step = _in_steps(rebuilt, coarsest)
         stop_if_abandoned()
         write_like_scan(self._path(name, "reconstruction"), whole, placement, step)
-        residual = raw - whole * np.float32(step or 1)
+        residual = np.multiply(whole, np.float32(step or 1), out=rebuilt)
+        np.subtract(raw, residual, out=residual)
         residual *= modelled
         whole, step = _in_steps(residual, coarsest)
         stop_if_abandoned()
@@ -170,4 +171,7 @@ def _in_steps(data: np.ndarray, coarsest: float) -> tuple[np.ndarray, float | No
     if not 0 < least <= coarsest / 2:
         return data, None
     step = 2.0 ** math.floor(math.log2(coarsest))  # so that whole numbers stay exact
-    return np.rint(data * np.float32(1 / step)).astype(np.int16), step
+    whole = np.empty_like(data, np.int16)
+    for plane, own in zip(whole.T, data.T, strict=True):  # so that it stays in the cache
+        plane[:] = np.rint(own * np.float32(1 / step))
+    return whole, step

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import prod
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 
 from ..core.baselines import G3D_PCA
 from ..core.ranks import checked_ranks, first_ranks, paper_ranks
+from ..core.refits import worth_sharing
 from ..core.tensor import Ranks
 from ..core.validation import folds_of
 from ..model.experiment import (
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
     from ..scans import Cohort
 
 MOST_ONE_BY_ONE, FOLDS = 30, 20  # people, and the groups that more are held out in
+SHARED = "To save time, folds shared sums, so an error can differ slightly from a refit's. "
 WARPED = "These scans were warped, so every RMSE leaves out the shape, and is not the paper's."
 
 
@@ -45,12 +48,17 @@ class Study:
     @property
     def caveats(self) -> str:
         grouped = f"People were held out in {self.folds} groups. " * bool(self.folds)
+        grouped += SHARED * _shares_sums(self.cohort, self.folds)
         return (grouped + WARPED * self.cohort.deformable).strip()
 
     def fold_of(self, name: str) -> tuple[int, ...]:
         """The subjects that were held out together with this one."""
         subject = self.cohort.names.index(name)
         return next(each for each in folds_of(self.cohort.persons, self.folds) if subject in each)
+
+
+def _shares_sums(cohort: Cohort, folds: int | None) -> bool:
+    return worth_sharing(folds or len(set(cohort.persons)), len(cohort) * prod(cohort.grid.shape))
 
 
 def rank_sets_for(cohort: Cohort, ranks: Sequence[int] | None) -> list[Ranks]:
@@ -66,7 +74,7 @@ def rank_sets_for(cohort: Cohort, ranks: Sequence[int] | None) -> list[Ranks]:
 def study_steps(cohort: Cohort, ranks: Sequence[int] | None) -> Steps[Study]:
     rank_sets = rank_sets_for(cohort, ranks)
     folds = FOLDS if len(set(cohort.persons)) > MOST_ONE_BY_ONE else None
-    table = yield from leave_one_out_steps(cohort, rank_sets, folds)
+    table = yield from leave_one_out_steps(cohort, rank_sets, folds, _shares_sums(cohort, folds))
     curve = yield from learning_curve_steps(cohort, rank_sets[0])
     return Study(cohort, rank_sets, table, curve, folds)
 

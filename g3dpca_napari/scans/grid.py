@@ -133,7 +133,8 @@ def box_between(start: ArrayLike, stop: ArrayLike) -> Box:
 
 def bounding_box(mask: np.ndarray) -> Box | None:
     """The smallest box that holds all of `mask`."""
-    found = [np.flatnonzero(mask.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
+    across, along = mask.any(axis=2), mask.reshape(-1, mask.shape[2], order="F").any(axis=0)
+    found = [np.flatnonzero(each) for each in (across.any(axis=1), across.any(axis=0), along)]
     if not found[0].size:
         return None
     return box_between([each[0] for each in found], [each[-1] + 1 for each in found])

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 from nibabel.affines import apply_affine
 
-from .grid import Box, Grid, box_between
+from .grid import Box, Grid, bounding_box, box_between
 from .itk import array_of, image_of, single_threaded
 from .sampling import sample
 from .transform import IDENTITY, Transform
@@ -68,7 +68,7 @@ def resample(
         if needed is None:
             continue
         block = np.asfortranarray(data[needed], dtype=np.float32)
-        if not (block != fill).any():
+        if (filled := bounding_box(block != fill)) is None:
             continue
         block = _smoothed(block, sigma)
         if is_warped:
@@ -77,7 +77,10 @@ def resample(
             )
             np.copyto(result[tile], sample(block.T, points, nearest).T, where=is_inside)
         else:
-            result[tile] = interpolate(block, source.cut(needed), part, fill, nearest)
+            own = source.cut(needed)
+            start, stop = np.transpose([(each.start, each.stop) for each in filled])
+            if box := part.box_around(own.cut(box_between(start - margin, stop + margin)).corners):
+                result[tile][box] = interpolate(block, own, part.cut(box), fill, nearest)
     return result
 
 
@@ -99,8 +102,14 @@ def inside(source: Grid, target: Grid) -> np.ndarray:
         start = across[0] * y + across[1] * z[:, None] + offset
         ends = [(edge - start) / (along or 1e-12) for edge in (-0.5, size - 0.5)]
         first, last = np.maximum(first, np.minimum(*ends)), np.minimum(last, np.maximum(*ends))
-    places, starts, stops = (each.astype(np.float32)[..., None] for each in (x, first, last))
-    return ((starts <= places.T) & (stops >= places.T)).T
+    starts = np.ceil(first).clip(0, len(x)).astype(int)
+    stops = (np.floor(last) + 1).clip(starts, len(x)).astype(int)
+    runs = np.stack([starts, stops - starts, len(x) - stops], axis=-1)
+    return (
+        np.repeat(np.tile([False, True, False], starts.size), runs.ravel())
+        .reshape(target.shape[::-1])
+        .T
+    )
 
 
 def interpolate(

@@ -90,7 +90,9 @@ class Comparison:
             return None
         (rmse,) = baseline.rmse(training, [self.ranks], subject)
         memorised = not rmse and not baseline.has_ranks and self.fitted.has_seen(subject)
-        return BaselineResult(baseline.name, rmse, baseline.coefficients(training, self.ranks), memorised)
+        return BaselineResult(
+            baseline.name, rmse, baseline.coefficients(training, self.ranks), memorised
+        )
 
     def _baseline_view(self, baseline: Baseline) -> View:
         title = baseline.name[0].upper() + baseline.name[1:]

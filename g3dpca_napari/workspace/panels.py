@@ -8,13 +8,13 @@ import numpy as np
 
 from ..files import written_whole
 from ..wording import times
+from .coverage import filled_in
 from .jobs import in_one_step
 from .overlays import Limits, overlays
 from .probe import position
 from .readout import readout
 from .scene import Scene, Space, View
 from .state import PLANES, State
-from .coverage import filled_in
 from .workspace import Workspace
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from g3dpca_napari.core.passes import start_without, starting_scatters, subtract
 from g3dpca_napari.core.pca import first_way
 from g3dpca_napari.core.ranks import PAPER_RANKS, PAPER_SHAPE
 from g3dpca_napari.core.stack import Stack
-from g3dpca_napari.model.experiment import method_sizes, summary
+from g3dpca_napari.model.experiment import leave_one_out_steps, method_sizes, summary
 from g3dpca_napari.progress import finish
 
 RANK_SETS = [(5, 4, 3), (9, 1, 1)]
@@ -87,17 +87,16 @@ def test_folds_hold_out_groups_and_equal_fits_to_the_rest():
         g3d.leave_one_out(volumes, ranks, folds=1)
 
 
-def test_folds_that_share_their_sums_equal_refits_and_learn_nothing_of_their_own(monkeypatch):
+def test_folds_that_share_their_sums_equal_refits_and_learn_nothing_of_their_own():
     volumes, ranks = textured(14, (30, 28, 24)), (12, 11, 9)
     refitted = g3d.leave_one_out(volumes, ranks)["rmse"]
-    monkeypatch.setattr(refits, "LEAST_VOXELS", 0)
-    shared = g3d.leave_one_out(volumes, ranks)["rmse"]
+    shared = finish(leave_one_out_steps(volumes, ranks, shares=True))["rmse"]
     assert shared.tolist() == pytest.approx(refitted.tolist(), rel=3e-3) and any(shared != refitted)
 
     def first_fold(volumes):
         start = finish(starting_scatters(finish(subtract_mean(as_stack(volumes)))))
         folds, fold = [(n,) for n in range(14)], finish(start_without(start, [0]))
-        return finish(refits.Refits(start, folds).factors(0, fold, ranks))
+        return finish(refits.Refits(start, folds, shares=True).factors(0, fold, ranks))
 
     another = [volumes[0][::-1], *volumes[1:]]
     for ours, theirs in zip(first_fold(volumes), first_fold(another), strict=True):

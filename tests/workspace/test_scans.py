@@ -6,11 +6,11 @@ from driving import Driven, first_number
 from preparing.phantoms import heads, save, with_data
 
 import g3dpca_napari as g3d
+from g3dpca_napari.workspace.coverage import filled_in
 from g3dpca_napari.workspace.groups import Groups
 from g3dpca_napari.workspace.inspection import Inspection
 from g3dpca_napari.workspace.scan_table import ScanTable
 from g3dpca_napari.workspace.script import script
-from g3dpca_napari.workspace.coverage import filled_in
 
 
 @pytest.fixture

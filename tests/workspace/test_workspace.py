@@ -15,7 +15,7 @@ from g3dpca_napari.workspace.groups import Groups
 from g3dpca_napari.workspace.inspection import Inspection
 from g3dpca_napari.workspace.lesson import Lesson
 from g3dpca_napari.workspace.outputs import Outputs
-from g3dpca_napari.workspace.readout import cohort_summary, baseline_summary
+from g3dpca_napari.workspace.readout import baseline_summary, cohort_summary
 from g3dpca_napari.workspace.script import script
 from g3dpca_napari.workspace.tour import GIVEN_BACK, Tour
 from g3dpca_napari.workspace.tours.method import STOPS

@@ -18,8 +18,8 @@ from .marks import Marks
 from .navigation import read_sliders, set_sliders
 from .orientation import side_letters
 from .pointer import Pointer, Shown
-from .viewer_settings import ViewerSettings
 from .view_array import ViewArray
+from .viewer_settings import ViewerSettings
 
 DRAWN = COMPARED | {"loaded", "model", "pending", "scene", "covered"}
 MOVED = frozenset({"subject", "axis", "point"})
@@ -135,7 +135,12 @@ class Canvas:
         if space and scene.picture is not None:
             space = space.of_picture(scene.picture)
         self._scene, self._space = scene, space
-        if space and self._viewer_settings.taken and scene.views and self._layers.holds(scene.views, space):
+        if (
+            space
+            and self._viewer_settings.taken
+            and scene.views
+            and self._layers.holds(scene.views, space)
+        ):
             self._layers.repaint(scene.views, space)
         elif space and scene.picture is not None:
             self._viewer_settings.take(self.users_layers())

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ...workspace.coverage import filled_in
 from ...workspace.overlays import overlays
 from ...workspace.probe import probe
 from ...workspace.scene import Scene, Space
-from ...workspace.coverage import filled_in
 from ...workspace.workspace import Workspace
 from .layer_set import LayerSet
 from .marks import Marks

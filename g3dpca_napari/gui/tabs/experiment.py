@@ -82,7 +82,9 @@ class ExperimentTab(Panel):
 
     def refresh(self, topics: frozenset[str]) -> None:
         state = self.state
-        self.baseline_summary.value = "" if state.scene else baseline_summary(state, self.workspace.comparison)
+        self.baseline_summary.value = (
+            "" if state.scene else baseline_summary(state, self.workspace.comparison)
+        )
         reveal(self.baseline_summary, self.baseline_summary.value)
         enable(self.run, state.loaded)
         enable(self.report, state.loaded)

@@ -98,7 +98,9 @@ class Deformer:
         """Undo the contributors' mean displacement, so that the template has their mean shape."""
 
         def way_back() -> Displacement:
-            total = Displacement(sum(np.asarray(each.stored) for each in contributors), contributors[0].grid)
+            total = Displacement(
+                sum(np.asarray(each.stored) for each in contributors), contributors[0].grid
+            )
             return _kept(self.scratch, (total * (1 / len(contributors))).inverse(rounds=8))
 
         work = partial(_composed, self.scratch, (yield from called(stage, way_back)))

@@ -79,7 +79,10 @@ class Preparation:
             "levels": np.array(self.levels, float),
         }
         if self.shared_grid:
-            arrays |= {"home_shape": np.array(self.shared_grid.shape), "home_affine": self.shared_grid.affine}
+            arrays |= {
+                "home_shape": np.array(self.shared_grid.shape),
+                "home_affine": self.shared_grid.affine,
+            }
         if self.region:
             arrays |= {"region": self.region.mask, "region_affine": self.region.grid.affine}
         for name in _IMAGES:
@@ -94,7 +97,9 @@ class Preparation:
         own = {name: _entry(arrays, name, kinds, ()).item() for name, kinds in _SCALARS.items()}
         own |= {name: _image(arrays, name) for name in _IMAGES if name in arrays}
         if "home_shape" in arrays:
-            own["shared_grid"] = _grid(arrays, "home_affine", _entry(arrays, "home_shape", "iu", (3,)))
+            own["shared_grid"] = _grid(
+                arrays, "home_affine", _entry(arrays, "home_shape", "iu", (3,))
+            )
         if "region" in arrays:
             mask = _entry(arrays, "region", "b", (None,) * 3)
             own["region"] = Region(mask, _grid(arrays, "region_affine", mask.shape))

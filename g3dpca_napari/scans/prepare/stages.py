@@ -101,7 +101,10 @@ def align(
     # In the order of their voxels, so that the names of the files decide nothing.
     order = sorted(range(len(scans)), key=lambda n: (measurements[n].digest, n in redundant))
     contributes = [n not in redundant and scans[n] not in outside for n in order]
-    members = [replace(measurements[n].member, contributes=v) for n, v in zip(order, contributes, strict=True)]
+    members = [
+        replace(measurements[n].member, contributes=v)
+        for n, v in zip(order, contributes, strict=True)
+    ]
     chosen = scans.index(template) if template else None
     seed = None if chosen is None else order.index(chosen)
     mode = templates.effective_mode(members, "auto" if options.deforms else options.align)

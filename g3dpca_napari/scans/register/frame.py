@@ -19,7 +19,9 @@ FAR_SHORT = 0.15  # of a chosen template's length: where most scans end this muc
 
 def most_typical(members: Sequence[Member]) -> int:
     """The member with a usual voxel size that looks most like the others, centre on centre."""
-    contributors = [n for n, each in enumerate(members) if each.contributes] or list(range(len(members)))
+    contributors = [n for n, each in enumerate(members) if each.contributes] or list(
+        range(len(members))
+    )
     contributors = contributors[:CANDIDATES]
     voxel = np.median([members[n].view.extent for n in contributors], axis=0) / THUMBNAIL
 

@@ -26,14 +26,17 @@ def align_on_region(
 ) -> Steps[list[Transform]]:
     """Refine the transforms of scans that were moved, where `focus` is known.
 
-    The members' copies show the region in detail. With no `template`, the `contributors`' average is one.
+    The members' copies show the region in detail. With no `template`, it is the average of the
+    `contributors`.
     """
 
     def average(fitting: Sequence[Placed]) -> Steps[Downsampled]:
         return _within(focus, (yield from template_of(focus.grid, fitting, mapper)))
 
     image = (
-        _within(focus, template) if template else (yield from average([placed[n] for n in contributors]))
+        _within(focus, template)
+        if template
+        else (yield from average([placed[n] for n in contributors]))
     )
     target = yield from called(STAGE, Pyramid.of, image)
     found = yield from mapped(STAGE, mapper, partial(_refined, target), placed)

@@ -74,7 +74,10 @@ def align(
     contributors = [n for n, each in enumerate(members) if each in fitting]
     if movers and not chosen:
         placed = yield from settled(
-            placed, contributors, partial(template_of, downsampled_grid(grid), mapper=mapper), mapper
+            placed,
+            contributors,
+            partial(template_of, downsampled_grid(grid), mapper=mapper),
+            mapper,
         )
 
     average = yield from averaged(downsampled_grid(grid), [placed[n] for n in contributors], mapper)
@@ -134,7 +137,10 @@ def settled(
 
 
 def without_drift(
-    placed: Sequence[Placed], found: list[Transform], contributors: Sequence[int], centre: np.ndarray
+    placed: Sequence[Placed],
+    found: list[Transform],
+    contributors: Sequence[int],
+    centre: np.ndarray,
 ) -> list[Transform]:
     """Undo what the contributors moved in common, or the average would wander and never settle."""
     if not all(found[n].moves for n in contributors):  # those that stay hold it in place
@@ -163,13 +169,13 @@ def _located(
         target = yield from called(STAGE, Pyramid.of, image)
         results = yield from mapped(STAGE, mapper, partial(one.located, target), others)
         found = dict(zip(others, results, strict=True))
-        in_place = [each for each in others if mode == "auto" and each.grid.same_as(seed.grid)]
+        on_its_grid = [each for each in others if mode == "auto" and each.grid.same_as(seed.grid)]
         gain = partial(one.gain_from_moving, target)
-        figures = yield from mapped(STAGE, mapper, gain, _placed(found, in_place))
-        gains = dict(zip(in_place, figures, strict=True))
-        in_place = sum(each.contributes and gains[each] < one.SOME_GAIN for each in in_place)
+        figures = yield from mapped(STAGE, mapper, gain, _placed(found, on_its_grid))
+        gains = dict(zip(on_its_grid, figures, strict=True))
+        in_place = sum(each.contributes and gains[each] < one.SOME_GAIN for each in on_its_grid)
         came_aligned = 2 * in_place >= sum(each.contributes for each in others)
-        staying = [each for each in in_place if came_aligned and gains[each] < one.PLAIN_GAIN]
+        staying = [each for each in on_its_grid if came_aligned and gains[each] < one.PLAIN_GAIN]
     unmoved = [(each, IDENTITY) for each in staying]
     results = yield from mapped(STAGE, mapper, partial(one.compared, image), unmoved)
     found.update(zip(staying, results, strict=True))
