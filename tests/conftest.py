@@ -11,7 +11,9 @@ from scipy.ndimage import gaussian_filter
 
 import g3dpca_napari as g3d
 
-SLOW = {"window", "command", "docs", "test_cluster", "test_random_use"}
+SLOW = {"window", "command", "docs"}  # folders, and then files
+SLOW |= {f"test_{each}" for each in ("cluster", "random_use", "cache", "privacy", "deformable")}
+SLOW |= {"test_saving", "test_statistics"}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

@@ -10,6 +10,7 @@ import numpy as np
 if TYPE_CHECKING:
     from ..model.model import Model
 
+PLANES = {"Axial": 2, "Coronal": 1, "Sagittal": 0}  # and the axis across each
 SAMPLED_SUBJECTS = 8
 SAMPLED_VOXELS = 100_000
 VISIBLE = 0.1  # of the grey scale; anything darker passes for background

@@ -13,7 +13,7 @@ from ..analysis.effect import Effect, expected
 from ..analysis.modes import Modes
 from ..core.preview import slice_of
 from ..errors import InputError
-from ..export.display import Display
+from ..export.display import PLANES, Display
 from ..export.figures import prediction_plot
 from ..export.overlay import grey_colours
 from ..export.picture import Frame, Plane, Tile, panel_figure
@@ -24,7 +24,6 @@ from ..scans import Cohort
 from ..wording import figure, share
 
 MOST_DEVIATIONS, MOST_MODES = 5, 3  # that are drawn
-PLANES = {2: "Axial", 1: "Coronal", 0: "Sagittal"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +86,7 @@ def _through(
 ) -> Figure:
     planes = [
         Plane(axis, name if cohort.oriented else "", tiles(axis, point[axis]))
-        for axis, name in PLANES.items()
+        for name, axis in PLANES.items()
     ]
     return panel_figure(planes, _frame(cohort, display), "", "")
 

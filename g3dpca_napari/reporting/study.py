@@ -38,6 +38,7 @@ class Study:
     table: pd.DataFrame
     curve: pd.DataFrame
     folds: int | None = None  # the groups in which people were held out, if not one by one
+    shared_sums: bool = False  # whether the folds did, as `core.refits` describes
 
     @property
     def summary(self) -> pd.DataFrame:
@@ -48,17 +49,13 @@ class Study:
     @property
     def caveats(self) -> str:
         grouped = f"People were held out in {self.folds} groups. " * bool(self.folds)
-        grouped += SHARED * _shares_sums(self.cohort, self.folds)
+        grouped += SHARED * self.shared_sums
         return (grouped + WARPED * self.cohort.deformable).strip()
 
     def fold_of(self, name: str) -> tuple[int, ...]:
         """The subjects that were held out together with this one."""
         subject = self.cohort.names.index(name)
         return next(each for each in folds_of(self.cohort.persons, self.folds) if subject in each)
-
-
-def _shares_sums(cohort: Cohort, folds: int | None) -> bool:
-    return worth_sharing(folds or len(set(cohort.persons)), len(cohort) * prod(cohort.grid.shape))
 
 
 def rank_sets_for(cohort: Cohort, ranks: Sequence[int] | None) -> list[Ranks]:
@@ -74,9 +71,10 @@ def rank_sets_for(cohort: Cohort, ranks: Sequence[int] | None) -> list[Ranks]:
 def study_steps(cohort: Cohort, ranks: Sequence[int] | None) -> Steps[Study]:
     rank_sets = rank_sets_for(cohort, ranks)
     folds = FOLDS if len(set(cohort.persons)) > MOST_ONE_BY_ONE else None
-    table = yield from leave_one_out_steps(cohort, rank_sets, folds, _shares_sums(cohort, folds))
+    shares = worth_sharing(folds or len(set(cohort.persons)), len(cohort) * prod(cohort.grid.shape))
+    table = yield from leave_one_out_steps(cohort, rank_sets, folds, shares)
     curve = yield from learning_curve_steps(cohort, rank_sets[0])
-    return Study(cohort, rank_sets, table, curve, folds)
+    return Study(cohort, rank_sets, table, curve, folds, shares)
 
 
 def readable_summary(study: Study) -> pd.DataFrame:

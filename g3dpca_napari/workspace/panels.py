@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..export.display import PLANES
 from ..files import written_whole
 from ..wording import times
 from .coverage import filled_in
@@ -14,7 +15,7 @@ from .overlays import Limits, overlays
 from .probe import position
 from .readout import readout
 from .scene import Scene, Space, View
-from .state import PLANES, State
+from .state import State
 from .workspace import Workspace
 
 if TYPE_CHECKING:

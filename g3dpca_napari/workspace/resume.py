@@ -183,7 +183,8 @@ def _packed_model(file: WorkFile, state: State) -> dict[str, Any]:
 
 def _packed_study(study: Study) -> dict[str, Any]:
     tables = {"table": columns_of(study.table), "curve": columns_of(study.curve)}
-    return {"rank_sets": study.rank_sets, "folds": study.folds, **tables}
+    how = {"folds": study.folds, "shared_sums": study.shared_sums}
+    return {"rank_sets": study.rank_sets, **how, **tables}
 
 
 def _request(file: WorkFile) -> Request:
@@ -285,4 +286,5 @@ def _study(packed: dict[str, Any], loaded: Loaded) -> Study:
     for each in (table, curve):
         each["ranks"] = [ranks and tuple(ranks) for ranks in each["ranks"]]
     rank_sets = [tuple(each) for each in packed["rank_sets"]]
-    return Study(loaded.cohort, rank_sets, table, curve, packed.get("folds"))
+    how = packed.get("folds"), packed.get("shared_sums", False)  # which format 1 lacks
+    return Study(loaded.cohort, rank_sets, table, curve, *how)

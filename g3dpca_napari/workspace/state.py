@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from ..scans import Cohort
 
 AXIS_NAMES = ("Left–right", "Back–front", "Foot–head")
-PLANES = {"Axial": 2, "Coronal": 1, "Sagittal": 0}
 
 
 @dataclass(eq=False)

@@ -1,5 +1,6 @@
 import os
 import signal
+import shutil
 import subprocess
 import sys
 from importlib.metadata import version
@@ -66,6 +67,21 @@ def test_the_command_prepares_and_fits_on_the_cluster(client, scans, model_file,
     assert all(stage in keys for stage in ("measure", "located", "resampled"))
     spread, local = g3d.load_model(tmp_path / "m.g3dpca"), g3d.load_model(model_file)
     assert spread.rmse == pytest.approx(local.rmse, rel=1e-5)
+
+
+def test_the_command_warps_and_learns_a_norm_on_the_cluster(client, ageing, warped, tmp_path):
+    scans = shutil.copytree(ageing / "scans", tmp_path / "scans")
+    for path in scans.iterdir():  # other numbers, so that the cache has nothing of them
+        image = nib.load(path)
+        nib.Nifti1Image(2 * image.get_fdata(dtype="f4"), image.affine).to_filename(path)
+    command = ["fit", scans, "--align", "deformable", "--norm", "--ranks", "8", "9", "6"]
+    command += ["-o", tmp_path / "m.g3dpca", "--scheduler", client.scheduler.address]
+    with get_task_stream(client) as tasks:
+        subprocess.run([sys.executable, "-m", "g3dpca_napari", *command], check=True)
+    assert any("registered_to_others" in str(task["key"]) for task in tasks.data)
+    spread, local = g3d.load_model(tmp_path / "m.g3dpca"), g3d.fit(warped, (8, 9, 6), norm=True)
+    assert spread.rmse == pytest.approx(local.rmse, rel=0.01)
+    assert spread.norm.usual_peak == pytest.approx(local.norm.usual_peak, rel=0.05)
 
 
 def test_a_worker_without_the_package_is_named(client, monkeypatch):

@@ -11,7 +11,7 @@ from ...workspace.overlays import signed_map
 from ...workspace.panels import save_panel, save_picture
 from ...workspace.readout import readout
 from ...workspace.scene import View
-from ...workspace.state import PLANES
+from ...export.display import PLANES
 from .. import dialogs
 from ..panel import Panel
 from ..slice_plot import HEIGHT, SlicePlot
