@@ -18,6 +18,7 @@ from g3dpca_napari.core.ranks import first_ranks
 
 PAIRS = {"heads": 4, "hippocampi": 10, "ct": 4}  # ANTs takes many seconds for each
 TIMED = 13  # heads
+REMADE = 4  # folds for which the template is made again
 GREEDY = "-m NCC 2x2x2 -n 50x25x8 -s 2.0vox 0.5vox -e 1.0"
 
 
@@ -68,7 +69,7 @@ def _beside_peers(data: Path, name: str, paths: list[Path], count: int) -> Rows:
 
 
 def _on_the_average(data: Path, name: str, paths: list[Path]) -> Rows:
-    seen, unseen = paths[::2], paths[1::2]
+    seen = paths[::2]
     cohort = _load(seen, "deformable")
     labels = _labels(cohort, data / f"{name}-labels", seen)
     between = float(np.mean([dice(*pair) for pair in combinations(labels[:10], 2)]))
@@ -76,16 +77,13 @@ def _on_the_average(data: Path, name: str, paths: list[Path]) -> Rows:
     folded = np.mean([_folded(cohort, n, each > 0) for n, each in enumerate(labels)])
     yield f"Labelled voxels of {name} that fold, %", "", 100 * float(folded), "under 0.01"
     ranks = first_ranks(cohort.shape, cohort.spacing)
-    table, errors = g3d.leave_one_out(cohort, [ranks]).query("method == 'G3D-PCA'"), []
-    # The same scans again, now with a template and a model that were made without them.
-    for half in (0, 1):
-        others = _load(
-            [*seen[1 - half :: 2], *unseen[: (len(seen) + 1 - half) // 2 - 1]], "deformable"
-        )
-        model = g3d.fit(others, np.minimum(ranks, others.shape))
-        new = model.prepare(seen[half::2], keep_flagged=True)
-        errors += [np.sqrt(np.mean((each - model.reconstruct(each)) ** 2)) for each in new]
-    ratio = table.rmse.mean() / np.mean(errors)
+    table = g3d.leave_one_out(cohort, [ranks]).query("method == 'G3D-PCA'")
+    tried, errors = np.linspace(0, len(seen) - 1, REMADE).astype(int).tolist(), []
+    for n in tried:
+        model = g3d.fit(_load(seen[:n] + seen[n + 1 :], "deformable"), ranks)
+        (new,) = model.prepare(seen[n], keep_flagged=True)
+        errors.append(np.sqrt(np.mean((new - model.reconstruct(new)) ** 2)))
+    ratio = table.rmse.iloc[tried].mean() / np.mean(errors)
     yield f"Held-out RMSE of {name}", "The same scans, unseen by the template", ratio, "0.9 to 1.1"
 
 

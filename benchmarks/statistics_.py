@@ -82,8 +82,8 @@ def _deviation(data: Path) -> Rows:
     halves = [(model_of(paths[n::2]), paths[1 - n :: 2]) for n in (0, 1)]
     rate = np.mean([alarms(*each) for each in halves])
     yield "Of 60 unseen healthy heads, % with p ≤ 0.1", "", rate, "10"
-    later = alarms(model_of(paths[:30]), paths[30:])
-    yield "The same for later, older people than the model's", "", later, ""
+    earlier = alarms(model_of(paths[27:]), paths[:27])  # three of the rest have masks
+    yield "The same for people scanned earlier, and younger, than the model's", "", earlier, ""
 
     cases = [
         (model, path) for model, own in halves for path in own if (labels / path.name).exists()

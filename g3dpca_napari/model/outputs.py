@@ -15,7 +15,6 @@ from ..errors import InputError
 from ..files import require_no_input, require_writable, writing_to, written_whole
 from ..scans import OUR_MARK, Placement, describe
 
-GZIP_FRAMING = 31  # as zlib's `wbits`
 TABLE = "results.csv"
 CORES = "cores.npy"
 LONGEST_STEM = 200  # bytes, which leaves room for the ending within any file system's limit
@@ -71,7 +70,7 @@ def write_volume(
     whole numbers of that size.
     """
     import nibabel as nib
-    from zlib_ng import zlib_ng
+    from isal import igzip  # it packs three times as fast as zlib-ng, which unpacks faster
 
     image = nib.Nifti1Image(data if step else np.asarray(data, dtype=np.float32), None)
     header = image.header
@@ -87,9 +86,8 @@ def write_volume(
         header[field] = value
     with written_whole(path) as stream:
         if path.suffix.lower() == ".gz":
-            # Scans repeat only in runs, so looking for those alone is as small and twice as fast.
-            packer = zlib_ng.compressobj(2, wbits=GZIP_FRAMING, strategy=zlib_ng.Z_RLE)
-            stream.writelines([packer.compress(image.to_bytes()), packer.flush()])
+            with igzip.IGzipFile("", "wb", compresslevel=1, fileobj=stream, mtime=0) as compressed:
+                image.to_stream(compressed)  # type: ignore[arg-type]
         else:
             image.to_stream(stream)  # type: ignore[arg-type]
 

@@ -85,14 +85,15 @@ class Writer:
         placement, grid = subject.placement, self.preparation.grid
         core = self.model.transform(volume)
         reconstruction = self.model.inverse_transform(core)
-        residual = volume - reconstruction
-        rmse, scan_rmse = math.sqrt(energy(residual) / residual.size), math.nan
+        planes = zip(volume.T, reconstruction.T, strict=True)  # which stay in the cache
+        rmse, scan_rmse = math.sqrt(sum(energy(a - b) for a, b in planes) / volume.size), math.nan
         back = placement.transform.inverse if self.space == "scan" else None
         if back:
             with blamed_on_scan(name):
                 scan_rmse = self._write_on_scan(name, reconstruction, placement, back, rmse)
         else:
-            for part, data in zip(PARTS["model"], (reconstruction, residual, volume), strict=True):
+            volumes = reconstruction, volume - reconstruction, volume
+            for part, data in zip(PARTS["model"], volumes, strict=True):
                 stop_if_abandoned()
                 write_volume(self._path(name, part), data, grid.affine, self.preparation.oriented)
 

@@ -6,12 +6,12 @@ from typing import Any
 from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QMenu
 
+from ...export.display import PLANES
 from ...wording import figure
 from ...workspace.overlays import signed_map
 from ...workspace.panels import save_panel, save_picture
 from ...workspace.readout import readout
 from ...workspace.scene import View
-from ...export.display import PLANES
 from .. import dialogs
 from ..panel import Panel
 from ..slice_plot import HEIGHT, SlicePlot
