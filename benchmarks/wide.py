@@ -1,6 +1,7 @@
 """Fitting and reading on inputs that nothing was tuned to, in seconds, and how its time grows."""
 
 import tempfile
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -25,6 +26,7 @@ STACKS = [
 
 
 def rows(data: Path) -> Rows:
+    warnings.simplefilter("ignore", UserWarning)
     scratch = Path(tempfile.mkdtemp())
     for count, *shape in STACKS:
         yield from _arrays(count, tuple(shape), scratch)
