@@ -152,3 +152,11 @@ def test_in_3d_the_residual_shows_both_signs(fitted):
     third = np.array_split(grabbed(fitted)[120:], 3, axis=1)[2]
     warmth = third[..., 0] - third[..., 2]
     assert (warmth > 50).sum() > 100 and (warmth < -50).sum() > 100
+
+
+def test_napari_s_roll_keeps_the_anatomy_centred_beside_a_large_hidden_layer(window, marked):
+    window.viewer.add_image(np.ones((9, 9, 9)), scale=(40,) * 3, units=("mm",) * 3)
+    window.workspace.load(marked, then_fit=True, align="none", normalize="none")
+    window.settle().viewer.dims.roll()
+    window.qtbot.wait(150)
+    assert_marks_lie_as_the_letters_say(window.viewer)

@@ -50,6 +50,8 @@ class Canvas:
         viewer.layers.events.connect(self._layer_changed)
         viewer.dims.events.point.connect(self._user_moved)
         viewer.dims.events.order.connect(self._user_moved)
+        # napari centres a turned view on every layer, also on the user's hidden ones.
+        viewer.dims.events.order.connect(lambda: self._ours or self._fit_to_view())
         viewer.dims.events.ndisplay.connect(lambda event: self._layers.colour_for(event.value))
         for event in (
             viewer.dims.events.ndisplay,
