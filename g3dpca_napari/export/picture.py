@@ -53,7 +53,8 @@ class Frame:
 def panel_figure(planes: Sequence[Plane], frame: Frame, title: str, unit: str) -> Figure:
     """A row a plane and a column a panel."""
     columns = len(planes[0].tiles)
-    heights = [float(np.clip(np.divide(*frame.size(p.axis)[::-1]), 0.3, 2)) for p in planes]
+    sizes = [frame.size(each.axis) for each in planes]
+    heights = [min(max(float(height / width), 0.3), 2) for width, height in sizes]
     inches = max(4.5, PANEL_INCHES * columns + 1.2), PANEL_INCHES * sum(heights) + 0.9
     figure = Figure(inches, layout="compressed")
     grid = figure.subplots(len(planes), columns, squeeze=False, height_ratios=heights)

@@ -50,8 +50,7 @@ class Canvas:
         viewer.layers.events.connect(self._layer_changed)
         viewer.dims.events.point.connect(self._user_moved)
         viewer.dims.events.order.connect(self._user_moved)
-        # napari centres a turned view on every layer, also on the user's hidden ones.
-        viewer.dims.events.order.connect(lambda: self._ours or self._fit_to_view())
+        viewer.dims.events.order.connect(self._user_turned)
         viewer.dims.events.ndisplay.connect(lambda event: self._layers.colour_for(event.value))
         for event in (
             viewer.dims.events.ndisplay,
@@ -203,6 +202,11 @@ class Canvas:
         )
         if axis is None or dims.order[-2] > dims.order[-1]:
             self._heard(MOVED)  # the marks and the plot are for upright planes
+
+    def _user_turned(self) -> None:
+        """napari centres a turned view on every layer, also on the user's hidden ones."""
+        if not self._ours:
+            self._fit_to_view()
 
     def _layer_changed(self, event: Any) -> None:
         if event.type in ("visible", "name", "removed", "reordered"):

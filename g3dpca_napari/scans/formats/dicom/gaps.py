@@ -28,8 +28,12 @@ def _missing(gaps: np.ndarray, steps: np.ndarray) -> np.ndarray:
         return np.zeros(len(gaps), int)
     # Exports may number the slices afresh, but no protocol has one gap far wider than the next.
     beside = np.pad(gaps, 1)
-    spans = np.floor(gaps / np.maximum(beside[:-2], beside[2:]) + 0.25)
+    # In steps, since mypy takes minutes over nested numpy calls.
+    neighbours: np.ndarray = np.maximum(beside[:-2], beside[2:])
+    spans: np.ndarray = np.floor(gaps / neighbours + 0.25)
     if (steps > 0).all() or (steps < 0).all():
         numbered = abs(steps) // abs(steps).min()  # the volumes of a series may take turns
-        spans = np.maximum(spans, np.minimum(numbered, np.round(gaps / np.median(gaps))))
+        measured: np.ndarray = np.round(gaps / float(np.median(gaps)))
+        both: np.ndarray = np.minimum(numbered, measured)
+        spans = np.maximum(spans, both)
     return np.maximum(spans - 1, 0).astype(int)
