@@ -1,5 +1,8 @@
 """Opening the dock, and a viewer for it."""
 
+# Or `inspect.signature` would need the names that are imported only for type checking.
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:

@@ -1,5 +1,8 @@
 """Apply a model to raw scans, or export a loaded cohort, through one implementation."""
 
+# Or `inspect.signature` would need the names that are imported only for type checking.
+from __future__ import annotations
+
 import os
 import warnings
 from collections import defaultdict

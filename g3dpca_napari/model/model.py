@@ -1,5 +1,8 @@
 """A fitted basis, with how its scans were prepared and how well it fitted them."""
 
+# Or `inspect.signature` would need the names that are imported only for type checking.
+from __future__ import annotations
+
 import os
 import warnings
 from dataclasses import dataclass

@@ -142,7 +142,10 @@ class Writer:
         back: Transform,
         rmse: float,
     ) -> float:
-        """The residual is taken on the scan's own grid, where nothing has smoothed it."""
+        """The residual is taken on the scan's own grid, where nothing has smoothed it.
+
+        `reconstruction` is overwritten, to spare a copy.
+        """
         grid, own = self.preparation.grid, placement.grid
         in_units = np.multiply(reconstruction, np.float32(placement.scale), out=reconstruction)
         # It holds no finer detail than the scan that it came from, so nothing needs smoothing away.

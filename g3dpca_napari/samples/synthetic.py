@@ -1,5 +1,8 @@
 """Eighteen synthetic T1-weighted heads, in register. The last has a tumour."""
 
+# Or `inspect.signature` would need the names that are imported only for type checking.
+from __future__ import annotations
+
 from functools import cache, partial
 from typing import TYPE_CHECKING
 

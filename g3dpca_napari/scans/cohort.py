@@ -1,5 +1,8 @@
 """Volumes on one grid, and how they came to be there."""
 
+# Or `inspect.signature` would need the names that are imported only for type checking.
+from __future__ import annotations
+
 import os
 import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence

@@ -1,5 +1,8 @@
 """From whatever the user chose to a cohort."""
 
+# Or `inspect.signature` would need the names that are imported only for type checking.
+from __future__ import annotations
+
 import os
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence

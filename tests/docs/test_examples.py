@@ -106,6 +106,16 @@ def test_each_public_name_has_an_example_that_holds(name, sample, tmp_path, monk
         assert not doctest.DocTestRunner().run(test).failed
 
 
+@pytest.mark.parametrize("name", sorted({*g3d.__all__, "G3DPCA"} - {"InputError"}))
+def test_each_public_signature_can_be_inspected(name):
+    public = getattr(g3d, name)
+    methods = [
+        each for key, each in inspect.getmembers(public, inspect.isfunction) if key[0] != "_"
+    ]
+    for each in (public, *methods):
+        assert str(inspect.signature(each)).startswith("(")
+
+
 @pytest.fixture(scope="module")
 def sample():
     """The names that docstrings take for granted."""
