@@ -6,6 +6,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
+from math import inf
 from pathlib import Path
 from statistics import median
 
@@ -30,18 +31,20 @@ from g3dpca_napari.workspace.regression import Regression
 
 STEPS = 40
 TICK_MS = 5
+RESULTS = {"loaded", "fitted", "lesson_fit", "scene", "baseline"}
+SHOWING = 0.8  # seconds after a result, in which it is laid out and painted
 
 
 def rows(data: Path) -> Rows:
     viewer = g3d.view()
     dock = viewer.window.add_plugin_dock_widget("g3dpca-napari", "G3D-PCA")[1]
     workspace, scratch = dock.workspace, Path(tempfile.mkdtemp())
-    _stalls(workspace, lambda: None)
+    _stalls(viewer, lambda: None)
     gc.freeze()  # as the command does
     sys.setswitchinterval(SWITCH_SECONDS)
 
     def stall(name: str, start: Callable[[], object]) -> Rows:
-        taken, during, at_end = _stalls(workspace, start)
+        taken, during, at_end = _stalls(viewer, start)
         assert not workspace.state.error, workspace.state.error
         yield f"{name} ({taken:.1f} s): longest stall, ms", "", during, "at most 100"
         yield f"{name}: showing its result, ms", "", at_end, "at most 200"
@@ -50,11 +53,14 @@ def rows(data: Path) -> Rows:
     yield from stall("First fit", workspace.fit)
     yield from stall("Hold out and refit", workspace.toggle_hold_out)
 
+    yield from stall("A fourth panel", partial(workspace.show, baseline="DCT"))
+    yield from stall("Three again", partial(workspace.show, baseline=None))
+
     def rank_step(n: int) -> None:
         dock.rank_x.value = workspace.state.model.ranks[0] + 1 + n
 
     for subject in (1, 0):
-        _stalls(workspace, lambda subject=subject: viewer.dims.set_current_step(0, subject))
+        _stalls(viewer, lambda subject=subject: viewer.dims.set_current_step(0, subject))
     ours = _painted(viewer, rank_step)
     subjects = _painted(viewer, lambda n: viewer.dims.set_current_step(0, 1 - n % 2))
     plain = _plain_slice_step(viewer)
@@ -91,31 +97,38 @@ def rows(data: Path) -> Rows:
     viewer.close()
 
 
-def _stalls(workspace, start: Callable[[], object]) -> tuple[float, float, float]:
-    """Seconds until idle, and the longest gaps of a timer in ms: while waiting, and at a result."""
-    loop, timer = QEventLoop(), QTimer(interval=TICK_MS)
-    gaps: dict[bool, list[float]] = {False: [0], True: [0]}
-    ticks, results = [time.perf_counter()], [0]
+def _stalls(viewer, start: Callable[[], object]) -> tuple[float, float, float]:
+    """Seconds until idle, and the longest gaps of a timer in ms: while waiting, and at a result.
 
-    def heard(topics: frozenset[str]) -> None:
-        if topics & {"loaded", "fitted", "lesson_fit", "scene"}:
-            results[0] = 3  # this gap, and those in which Qt lays out and paints
+    A result's gaps are all from its first new layer until the window has been laid out and painted.
+    """
+    loop, timer, workspace = QEventLoop(), QTimer(interval=TICK_MS), attached_to(viewer).workspace
+    gaps: dict[bool, list[float]] = {False: [0], True: [0]}
+    ticks, shown, busy = ([time.perf_counter()] for _ in range(3))
+    shown[0] = -inf
+
+    def heard(topics: object = None) -> None:
+        if not isinstance(topics, frozenset) or topics & RESULTS:
+            shown[0] = time.perf_counter()
 
     def tick() -> None:
-        ticks.append(time.perf_counter())
-        gaps[results[0] > 0].append(1000 * (ticks[-1] - ticks[-2]))
-        results[0] -= 1
-        if not workspace.jobs.busy() and results[0] < 0:
+        ticks.append(now := time.perf_counter())
+        gaps[ticks[-2] < shown[0] + SHOWING].append(1000 * (now - ticks[-2]))
+        if workspace.jobs.busy():
+            busy[0] = now
+        elif now > max(shown[0], busy[0]) + SHOWING:
             loop.quit()
 
     workspace.changed.connect(heard)
+    viewer.layers.events.inserted.connect(heard)
     timer.timeout.connect(tick)
     timer.start()
     start()
     loop.exec()
     timer.stop()
     workspace.changed.disconnect(heard)
-    return ticks[-1] - ticks[0], max(gaps[False]), max(gaps[True])
+    viewer.layers.events.inserted.disconnect(heard)
+    return busy[0] - ticks[0], max(gaps[False]), max(gaps[True])
 
 
 def _painted(viewer, step: Callable[[int], object], steps: int = STEPS) -> float:
@@ -159,7 +172,7 @@ def _plain_slice_step(ours) -> float:
     viewer.canvas.grid.update({"enabled": True, "shape": (1, -1)})
     window = attached_to(viewer).window
     for _ in range(3):
-        _stalls(attached_to(viewer).workspace, lambda: None)
+        _stalls(viewer, lambda: None)
         taller, wider = np.subtract(ours.canvas.size, viewer.canvas.size).tolist()
         window.resize(window.width() + wider, window.height() + taller)
     viewer.reset_view()

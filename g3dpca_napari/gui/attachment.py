@@ -19,7 +19,7 @@ class Attachment(QObject):
         self.window: QMainWindow = viewer.window.main_menu.window()
         super().__init__(self.window)
         self.viewer, self.workspace = viewer, Workspace()
-        self._runner = Runner(self.workspace.jobs, self)
+        self._runner = Runner(self.workspace.jobs, lambda job: self.canvas.get_ready_for(job), self)
         self.canvas = Canvas(viewer, self.workspace, self.window)
         self._folded: list[QDockWidget] = []
         self._tool_docks: dict[type, tuple[QDockWidget, Any]] = {}

@@ -104,7 +104,7 @@ def write_nifti(path: str, data: Any, attributes: dict[str, Any]) -> list[str]:
     from ..workspace.panels import write_panel
     from ..workspace.state import State
     from .attachment import attached_to
-    from .canvas.layer_set import GRID
+    from .canvas.view_layer import GRID
     from .layers import scans_in
 
     viewer = napari.current_viewer()

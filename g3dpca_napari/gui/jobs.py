@@ -14,6 +14,7 @@ from ..workspace.jobs import Job, Jobs
 REPORT_SECONDS = 0.15  # each report repaints the window, which is costly without a GPU
 THREADS = 16  # so that a long job never holds up a short one
 LAST_WAIT_MS = 5000
+BREAK_MS = 10  # between slow steps on the window's thread, in which it hears the user
 
 _pool = QThreadPool()
 _pool.setMaxThreadCount(THREADS)
@@ -42,16 +43,19 @@ def _run(_: str, callbacks: Iterator[Callable[[], None]]) -> Iterator[Callable[[
 
 
 class Runner(QObject):
-    def __init__(self, jobs: Jobs, parent: QObject) -> None:
+    """`get_ready` is called before a result is handed over, until it has nothing left to do."""
+
+    def __init__(self, jobs: Jobs, get_ready: Callable[[Job], bool], parent: QObject) -> None:
         super().__init__(parent)
-        self._jobs = jobs
+        self._jobs, self._get_ready = jobs, get_ready
         jobs.started.connect(self._start)
 
     def _start(self, job: Job) -> None:
+        callbacks = partial(_callbacks, self._jobs, job, self._complete)
         if job.progress:  # napari then asks before it closes the window
-            worker = thread_worker(_Task(job.progress.stage, _callbacks(self._jobs, job)))()
+            worker = thread_worker(_Task(job.progress.stage, callbacks()))()
         else:
-            worker = GeneratorWorker(partial(_callbacks, self._jobs, job))
+            worker = GeneratorWorker(callbacks)
         worker.aborted.connect(job.steps.close)
         worker.yielded.connect(self._call)
         _workers.add(worker)
@@ -64,8 +68,16 @@ class Runner(QObject):
     def _call(self, callback: Callable[[], None]) -> None:
         callback()
 
+    def _complete(self, job: Job, result: object) -> None:
+        if not job.dropped and self._get_ready(job):
+            QTimer.singleShot(BREAK_MS, partial(self._complete, job, result))
+        else:
+            self._jobs.complete(job, result)
 
-def _callbacks(jobs: Jobs, job: Job) -> Iterator[Callable[[], None]]:
+
+def _callbacks(
+    jobs: Jobs, job: Job, complete: Callable[[Job, object], None]
+) -> Iterator[Callable[[], None]]:
     """Run the steps, yielding what the window's thread should do about them.
 
     Errors are yielded too, since a worker swallows a RuntimeError without a signal.
@@ -79,6 +91,6 @@ def _callbacks(jobs: Jobs, job: Job) -> Iterator[Callable[[], None]]:
                     reported = time.monotonic()
                     yield partial(jobs.report, job, progress)
     except StopIteration as stop:
-        yield partial(jobs.complete, job, stop.value)
+        yield partial(complete, job, stop.value)
     except Exception as error:
         yield partial(jobs.fail, job, error)

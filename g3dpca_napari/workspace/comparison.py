@@ -1,9 +1,9 @@
 """Original, reconstruction, residual and a baseline, with the numbers that describe them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from math import sqrt
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from .cores import Cores
 from .maps import deviation_view, volume_change_view
 from .scene import View
 from .state import Fitted, State
+
+if TYPE_CHECKING:
+    from ..scans import Cohort
 
 
 @dataclass(frozen=True)
@@ -98,20 +101,16 @@ class Comparison:
         title = baseline.name[0].upper() + baseline.name[1:]
         if training := self.fitted.for_baselines:
             return View(title, partial(baseline.slice, training, self.ranks)).remembered()
-        return _awaited(title, self.original)
+        return View.blank(title, self.fitted.cores.basis.shape)
 
 
-def unfitted_views(volumes: Sequence[np.ndarray], fitting: bool) -> tuple[View, ...]:
+def unfitted_views(cohort: Cohort, fitting: bool) -> tuple[View, ...]:
     """The scans alone. During a fit, blank panels keep the places of those to come."""
-    original = View.of("Original", volumes.__getitem__)
+    original = View.of("Original", cohort.__getitem__)
     if not fitting:
         return (original,)
-    residual = replace(_awaited("Residual", original), difference=True)
-    return original, _awaited("Reconstruction", original), residual
-
-
-def _awaited(name: str, like: View) -> View:
-    return View(name, lambda *where: np.full_like(like.slice(*where), np.nan), awaited=True)
+    shape = tuple(cohort.shape)
+    return original, View.blank("Reconstruction", shape), View.blank("Residual", shape, True)
 
 
 def _projection(name: str, cores: Cores, ranks: Ranks) -> View:

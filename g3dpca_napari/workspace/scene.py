@@ -45,6 +45,11 @@ class View:
         )
 
     @classmethod
+    def blank(cls, name: str, shape: tuple[int, ...], difference: bool = False) -> View:
+        nothing = np.broadcast_to(np.float32(np.nan), shape)
+        return replace(cls.of(name, lambda _: nothing), difference=difference, awaited=True)
+
+    @classmethod
     def of_morph(cls, name: str, morph: Morph, amount: float) -> View:
         return cls(
             name, lambda _, *plane: morph.slice(amount, *plane), lambda _: morph.volume(amount)
@@ -105,6 +110,11 @@ class Space:
         if model is None:
             return self
         return replace(self, display=replace(self.display, difference=residual_limits(model)))
+
+    @classmethod
+    def of_nothing(cls) -> Space:
+        display = Display((0, 1), (-1, 1), (0, 1), (1, 1, 1))
+        return cls((1, 1, 1), (1, 1, 1), False, [""], display, np.eye(4))
 
     @classmethod
     def of_model(cls, model: Model) -> Space:

@@ -2,20 +2,23 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from napari.layers import Image
 from qtpy.QtCore import QTimer
-from qtpy.QtWidgets import QLabel, QLineEdit, QOpenGLWidget, QWidget
+from qtpy.QtWidgets import QOpenGLWidget, QWidget
 
-from ...workspace.jobs import in_one_step
+from ...workspace.jobs import Job, in_one_step
 from ...workspace.scene import Scene, Space
-from ...workspace.workspace import COMPARED, Workspace
+from ...workspace.workspace import COMPARED, FIT, LOAD, Workspace
+from ..jobs import BREAK_MS
 from ..layers import AFFINE
 from .framing import Framing
-from .layer_set import LayerSet
+from .layer_set import KEPT, LayerSet
 from .marks import Marks
-from .navigation import read_sliders, set_sliders
+from .navigation import make_room_for_names, read_sliders, set_sliders, sliders_set_once
 from .orientation import side_letters
 from .pointer import Pointer, Shown
 from .view_array import ViewArray
@@ -23,14 +26,16 @@ from .viewer_settings import ViewerSettings
 
 DRAWN = COMPARED | {"loaded", "model", "pending", "scene", "covered"}
 MOVED = frozenset({"subject", "axis", "point"})
+MARKED = ("visible", "name", "removed", "reordered", "contrast_limits", "colormap", "gamma")
 LAYOUT_MS = 100  # by when Qt has given new sliders their width
+MORE_PANELS = "more panels"  # the lane that waits for layers beyond those that are kept
 PLACEHOLDER = "g3dpca placeholder"
 
 
 class Canvas:
     def __init__(self, viewer: Any, workspace: Workspace, window: QWidget) -> None:
         self._viewer, self._workspace, self._window = viewer, workspace, window
-        self._viewer_settings, self._layers = ViewerSettings(viewer), LayerSet(viewer.layers)
+        self._viewer_settings, self._layers = ViewerSettings(viewer), LayerSet(viewer)
         self._framing = Framing(viewer)
         self.widget = window.findChild(QOpenGLWidget)
         self.marks = Marks(
@@ -42,6 +47,10 @@ class Canvas:
         self._ours = False  # whether the viewer's events are the echo of our own changes
         self._laid_out = QTimer(window, singleShot=True, interval=LAYOUT_MS)
         self._laid_out.timeout.connect(self._follow_layout)
+        self._idle = QTimer(window, singleShot=True, interval=LAYOUT_MS)
+        self._idle.timeout.connect(self._tidy)
+        self._held = QTimer(window, singleShot=True, interval=BREAK_MS)
+        self._held.timeout.connect(partial(self.widget.setUpdatesEnabled, True))
         workspace.changed.connect(self._heard, priority=2)
         viewer.events.theme.connect(lambda: self._laid_out.start())
         viewer.canvas.events.size.connect(lambda: self._laid_out.start())
@@ -67,6 +76,21 @@ class Canvas:
 
     def users_layers(self) -> list[Any]:
         return [layer for layer in self._viewer.layers if layer not in self._layers]
+
+    def get_ready_for(self, job: Job) -> bool:
+        """Take one slow step that showing its result would need. True if one was left."""
+        workspace, layers = self._workspace, self._layers
+        with self._changing():
+            if job.lane == MORE_PANELS:
+                added = layers.add_for(workspace.scene.views)
+            elif job.lane in (LOAD, FIT) and (self._showing or not self.users_layers()):
+                added = layers.add_spare(1 if workspace.awaits_only_scans else len(KEPT))
+            else:
+                return False
+            if added:
+                self._hold_the_picture()
+                self._move()  # napari has stretched the sliders over every layer
+            return added or self._viewer_settings.prepare_letters()
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
@@ -109,28 +133,31 @@ class Canvas:
             self._pointer.mark(moved=False)
         if topics & {"loaded", "pending", "scene", "wide", "covered"}:
             self._laid_out.start()
+        if topics & (DRAWN | {"jobs"}):
+            self._idle.start()
+
+    def _tidy(self) -> None:
+        """Remove the layers that are left over, or that were added for a result that never came."""
+        with self._changing():
+            if self._layers.remove_unwanted():
+                self._move()
+                self._idle.start()
+            elif not (self._scene.views or self._layers or self._workspace.jobs.progress):
+                self._layers.clear()
 
     def _follow_layout(self) -> None:
         untouched = self._framing.untouched
-        self._make_room_for_names()
+        if self._sliced and self._viewer_settings.taken:
+            with self._changing():
+                make_room_for_names(self._viewer, self._window)
         if untouched:
             self._fit_to_view()
 
-    def _make_room_for_names(self) -> None:
-        """napari sizes a slider's label when the axes are ordered, and not when it is renamed."""
-        dims, camera = self._viewer.dims, self._viewer.scene.camera
-        if self._sliced and self._viewer_settings.taken:
-            with self._changing():
-                view = {"zoom": camera.zoom, "center": camera.center}
-                dims.events.order(value=dims.order)
-                camera.update(view)
-            for counter in self._window.findChildren(QLabel, "slice_label"):
-                counter.setIndent(0)  # or its last digit is cut off
-            for name in self._window.findChildren(QLineEdit, "axis_label"):
-                name.setStyleSheet("padding: 0; min-height: 18px")  # or underscores are cut off
-
     def _draw(self) -> None:
         scene, space, viewer = self._workspace.scene, self._workspace.space, self._viewer
+        if len(views := self._layers.with_layers(scene.views)) < len(scene.views):
+            scene, again = replace(scene, views=views), partial(self._heard, frozenset({"scene"}))
+            self._workspace.jobs.start(MORE_PANELS, in_one_step(lambda: None), lambda _: again())
         if space and scene.subject is not None:
             space = space.of_one(scene.subject)
         if space and scene.picture is not None:
@@ -144,22 +171,30 @@ class Canvas:
         ):
             self._layers.repaint(scene.views, space)
         elif space and scene.picture is not None:
+            self._hold_the_picture()
             self._viewer_settings.take(self.users_layers())
             self._layers.show_picture(scene.picture)
             viewer.dims.ndisplay = 2
             set_sliders(viewer.dims, space, 0, (0, 0, 0), 2)
             self._fit_to_view()
         elif space and scene.views:
+            self._hold_the_picture()
             self._viewer_settings.take(self.users_layers())
-            self._layers.arrange(scene.views, space)
-            self._layers.colour_for(viewer.dims.ndisplay)
-            self._move()
+            with sliders_set_once(viewer.dims):
+                self._layers.arrange(scene.views, space)
+                self._layers.colour_for(viewer.dims.ndisplay)
+                self._move()
             self._fit_to_view()
         else:
-            self._layers.arrange((), None)
+            self._layers.clear()
             self._viewer_settings.give_back()
         if self._viewer_settings.taken and viewer.scene.camera.mouse_pan != (scene.drag is None):
             viewer.scene.camera.mouse_pan = scene.drag is None
+
+    def _hold_the_picture(self) -> None:
+        """Half-changed panels are then never painted, and the user is heard before the new ones."""
+        self.widget.setUpdatesEnabled(False)
+        self._held.start()
 
     def _fit_to_view(self) -> None:
         if self._space and self._layers and self._showing:
@@ -209,7 +244,7 @@ class Canvas:
             self._fit_to_view()
 
     def _layer_changed(self, event: Any) -> None:
-        if event.type in ("visible", "name", "removed", "reordered"):
+        if event.type in MARKED:
             self.marks.update()
         if event.type == "visible":
             self._mark()

@@ -1,210 +1,193 @@
-"""Our layers in the viewer. Making one takes napari a long time, so they are used again."""
+"""Our layers in the viewer. napari is slow to add and remove one, so they are kept and reused."""
 
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from napari.layers import Image
-from napari.utils import Colormap
 
-from ...export.palette import DIFFERENCE
 from ...workspace.scene import Space, View
-from .orientation import placement_of
-from .view_array import ViewArray
+from .view_layer import UNITS, colour, is_scan, new_layer, show_in
 
-DIFFERENCE_MAP = Colormap(list(DIFFERENCE), name="g3dpca difference")
-# In 3-D, only large values of either sign are opaque, or noise would hide them.
-SOLID_MAP = Colormap(
-    [DIFFERENCE[1], f"{DIFFERENCE[1]}00", f"{DIFFERENCE[3]}00", DIFFERENCE[3]],
-    controls=[0, 0.25, 0.75, 1],
-    name="g3dpca difference in 3-D",
-)
 PICTURE = "Figure"
-GRID = "g3dpca grid"  # in a layer's metadata: its affine, and whether that knows its sides
-UNITS = ("pixel", "mm", "mm", "mm")
+KEPT = {"Original": False, "Reconstruction": False, "Residual": True}  # and whether each is signed
 
 
 class LayerSet:
-    def __init__(self, layers: Any) -> None:
-        self._list = layers
-        self._by_view: dict[str, Any] = {}  # the user may rename a layer, so not by its name
-        self._picture: Any = None
-        self._space: Space | None = None
+    """A layer that no view needs is hidden and blank, under the name of one of the `KEPT`."""
 
-    def __iter__(self) -> Any:
-        return iter([*self._by_view.values(), *filter(None, [self._picture])])
+    def __init__(self, viewer: Any) -> None:
+        self._list, self._grid = viewer.layers, viewer.canvas.grid
+        self._by_view: dict[str, Any] = {}  # the user may rename a layer, so not by its name
+        self._shown: list[str] = []
+        self._picture: Any = None
+        self._unwanted: list[Any] = []  # hidden, until there is time to remove them
+        self._space = Space.of_nothing()
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter([*self._by_view.values(), *filter(None, [self._picture]), *self._unwanted])
 
     def __bool__(self) -> bool:
-        return bool(self._by_view or self._picture)
+        return bool(self._shown or self._picture)
 
     @property
     def limits(self) -> dict[str, tuple[float, float]]:
-        return {name: tuple(each.contrast_limits) for name, each in self._by_view.items()}
+        return {name: tuple(self._by_view[name].contrast_limits) for name in self._shown}
 
     def of_view(self, name: str) -> Any:
         return self._by_view.get(name)
 
     def forget(self, layer: Any) -> None:
         self._by_view = {name: each for name, each in self._by_view.items() if each is not layer}
+        self._shown = [name for name in self._shown if name in self._by_view]
+        self._unwanted = [each for each in self._unwanted if each is not layer]
         self._picture = None if layer is self._picture else self._picture
 
     def holds(self, views: Sequence[View], space: Space) -> bool:
         """Whether showing these needs only new pixels."""
-        same_grid = self._space is not None and self._space.geometry == space.geometry
-        return same_grid and not self._picture and [*self._by_view] == [each.name for each in views]
+        same_grid = self._space.geometry == space.geometry
+        return same_grid and not self._picture and self._shown == [each.name for each in views]
+
+    def with_layers(self, views: Sequence[View]) -> tuple[View, ...]:
+        """All but those that need one more layer than there are, or than are kept."""
+        extra = [each for each in views if each.name not in self._by_view | KEPT]
+        lacking = max(0, len(views) - max(len(self._by_view), len(KEPT)))
+        return tuple(each for each in views if each not in extra[::-1][:lacking])
 
     def repaint(self, views: Sequence[View], space: Space) -> None:
         for view in views:
-            self._reuse(self._by_view[view.name], view, space, thumbnail=False)
+            show_in(self._by_view[view.name], view, space, self._space, thumbnail=False)
         self._space = space
 
-    def arrange(self, views: Sequence[View], space: Space | None) -> None:
-        """Have one layer a view, in their order."""
-        names = {view.name for view in views}
-        spare = [layer for name, layer in self._by_view.items() if name not in names]
-        old, self._by_view = self._by_view, {}
-        # A batch ends in a full garbage collection, so it pays only if several layers come or go.
-        several = abs(len(views) - len(old)) + bool(self._picture) > 1
-        with self._list.batched_update() if several else nullcontext():
-            for view in views:
-                assert space is not None
-                like = [each for each in spare if each.data.view.difference == view.difference]
-                if layer := old.get(view.name):
-                    self._reuse(layer, view, space)
-                elif like:
-                    spare.remove(layer := like[0])
-                    self._reuse(layer, view, space)
-                    layer.name = view.title
-                else:
-                    before = [self._list.index(each) + 1 for each in self._by_view.values()]
-                    self._add(
-                        layer := _new_layer(view, space), max(before, default=len(self._list))
-                    )
-                    layer.events.contrast_limits.connect(self._share_contrast)
-                    if scans := [
-                        each for each in self._by_view.values() if _is_scan(each.data.view)
-                    ]:
-                        layer.contrast_limits = (
-                            scans[0] if _is_scan(view) else layer
-                        ).contrast_limits
-                self._by_view[view.name] = layer
-            for layer in filter(None, [*spare, self._picture]):
-                self._list.remove(layer)
-            self._picture, self._space = None, space
-            self._put_in_order()
-        # Not in the batch: there, napari gives a layer that reappears a panel with no camera.
-        for layer in self:
-            if not layer.visible:
-                layer.visible = True
-        if views:
-            self._select(self._by_view[views[0].name])
+    def arrange(self, views: Sequence[View], space: Space) -> None:
+        """Show one layer a view, in their order."""
+        names = [view.name for view in views]
+        spares = [each for each in _blanks(space) if each.name not in names]
+        count = min(len(self._by_view), len(KEPT)) - len(views)
+        wanted = [*views, *(spares[-count:] if count > 0 else [])]
+        while self.remove_unwanted() or self.add_for(wanted):
+            pass
+
+        old = self._by_view
+        free = [old[name] for name in old if name not in {view.name for view in wanted}]
+        self._by_view = {view.name: old.get(view.name) or free.pop(0) for view in wanted}
+        self._unwanted += filter(None, [*free, self._picture])
+        self._shown, self._picture = names, None
+        shown = [self._by_view[name] for name in names]
+        with self._showing_only(shown):
+            for view in wanted:
+                show_in(self._by_view[view.name], view, space, self._space)
+            self._space = space
+            self._put_in_order(shown)
+        self._select(shown[0])
 
     def show_picture(self, pixels: np.ndarray) -> None:
         """Show a drawn figure. The other layers wait behind it, hidden."""
         pixels = pixels[None, None]
-        with self._list.batched_update():
-            if self._picture:
-                self._picture.data = pixels
-            else:
-                options = {"rgb": True, "interpolation2d": "linear", "units": UNITS}
-                self._picture = Image(pixels, name=PICTURE, **options)
-                self._add(self._picture, len(self._list))
-            for layer in self._by_view.values():
-                layer.visible = False
-        self._picture.visible = True
+        if not self._picture:
+            options = {"rgb": True, "interpolation2d": "linear", "units": UNITS, "visible": False}
+            self._picture = Image(pixels, name=PICTURE, **options)
+            self._insert(self._picture, len(self._list))
+        with self._showing_only([self._picture]):
+            self._picture.data = pixels
+        self._select(self._picture)
 
     def colour_for(self, axes_shown: int) -> None:
-        wanted, other = (DIFFERENCE_MAP, SOLID_MAP)[:: 1 if axes_shown == 2 else -1]
         for layer in self._by_view.values():
-            if layer.colormap.name == other.name:
-                layer.colormap = wanted
+            colour(layer, axes_shown)
 
     def hide(self, keep_first: bool = False) -> None:
-        with self._list.batched_update():
-            for layer in list(self)[keep_first:]:
-                layer.visible = False
+        with self._showing_only([each for each in list(self)[:keep_first] if each.visible]):
+            pass
 
-    def _reuse(self, layer: Any, view: View, space: Space, thumbnail: bool = True) -> None:
-        assert self._space is not None
-        old, layer.metadata[GRID] = layer.data.view, (space.affine, space.oriented)
-        if space.geometry != self._space.geometry:
-            layer.data = ViewArray(view, len(space.names), space.shape)
-            for name, value in placement_of(space).items():
-                setattr(layer, name, value)
-        elif view != old:
-            layer.data.view = view
-            layer.refresh(thumbnail=thumbnail, extent=False, highlight=False)
-        if layer.name == old.title != view.title:
-            layer.name = view.title
-        if _limits(view, space) != _limits(old, self._space):
-            _set_contrast(layer, view, space)
+    def clear(self) -> None:
+        if layers := list(self):
+            self._by_view, self._shown, self._picture, self._unwanted = {}, [], None, []
+            self._space = Space.of_nothing()
+            with self._list.batched_update():
+                for layer in layers:
+                    self._list.remove(layer)
+
+    # Each of these takes napari one slow step at most, and tells whether it took one.
+
+    def add_spare(self, count: int) -> bool:
+        """Towards having layers for the first `count` panels of the comparison."""
+        return self.add_for(_blanks(self._space)[:count])
+
+    def add_for(self, views: Sequence[View]) -> bool:
+        """A hidden layer, in the place of the first view that no layer is left for."""
+        if len(self._by_view) >= len(views):
+            return False
+        free = self._by_view.keys() - {view.name for view in views}
+        place, view = [(n, e) for n, e in enumerate(views) if e.name not in self._by_view][
+            len(free)
+        ]
+        blank = View.blank(view.name, self._space.shape, view.difference)
+        layer, others = new_layer(blank, self._space), list(self._by_view.items())
+        layer.events.contrast_limits.connect(self._share_contrast)
+        if is_scan(blank) and (scans := self._scans()):
+            layer.contrast_limits = scans[0].contrast_limits
+        after = [self._list.index(each) + 1 for _, each in others[:place]]
+        self._insert(layer, max(after, default=len(self._list)))
+        self._by_view = dict([*others[:place], (view.name, layer), *others[place:]])
+        return True
+
+    def remove_unwanted(self) -> bool:
+        if found := bool(self._unwanted):
+            self._list.remove(self._unwanted.pop())
+        return found
+
+    @contextmanager
+    def _showing_only(self, shown: list[Any]) -> Iterator[None]:
+        """Hide our others before the block and show these after it: a hidden layer changes fast.
+
+        napari rebuilds every panel whenever their number changes, so it is told the last at once.
+        """
+        going = [layer for layer in self if layer.visible and layer not in shown]
+        coming = [layer for layer in shown if not layer.visible]
+        staying, shape = sum(each.visible for each in self._list) - len(going), self._grid.shape
+        if len(going + coming) > 1:
+            self._grid.shape = 1, max(1, staying + len(coming))
+        last = [] if staying else going[:1]  # with no layer visible, there would be one panel
+        try:
+            for layer in going[len(last) :]:
+                layer.visible = False
+            yield
+            for layer in (*coming, *last):
+                layer.visible = layer in shown
+        finally:
+            self._grid.shape = shape
+
+    def _scans(self) -> list[Any]:
+        return [each for each in self._by_view.values() if is_scan(each.data.view)]
 
     def _share_contrast(self, event: Any) -> None:
         """Scans side by side compare only under one window of grey levels."""
-        alike = [each for each in self._by_view.values() if _is_scan(each.data.view)]
+        alike = self._scans()
         if any(each is event.source for each in alike):
             for layer in alike:
                 if layer.contrast_limits != event.source.contrast_limits:
                     layer.contrast_limits = event.source.contrast_limits
 
-    def _add(self, layer: Any, place: int) -> None:
+    def _insert(self, layer: Any, place: int) -> None:
+        active = self._list.selection.active
         self._list.selection.clear()  # two layers selected even for an instant make napari slow
         self._list.insert(place, layer)
+        if active:
+            self._select(active)
 
     def _select(self, layer: Any) -> None:
         if self._list.selection.active is not layer:
-            self._list.selection.clear()
             self._list.selection.active = layer
 
-    def _put_in_order(self) -> None:
-        places = [self._list.index(layer) for layer in self]
+    def _put_in_order(self, layers: list[Any]) -> None:
+        places = [self._list.index(layer) for layer in layers]
         if places != sorted(places):
             self._list.selection.clear()
-            for layer in self:
+            for layer in layers:
                 self._list.move(self._list.index(layer), len(self._list))
 
 
-def _limits(view: View, space: Space) -> tuple[float, float]:
-    return view.limits or (space.display.difference if view.difference else space.display.scan)
-
-
-def _is_scan(view: View) -> bool:
-    return not (view.difference or view.limits)
-
-
-def _set_contrast(layer: Any, view: View, space: Space) -> None:
-    """The slider reaches as far as the data do, beyond the default limits."""
-    limits, (least, greatest) = _limits(view, space), space.display.extremes
-    reach = (least - greatest, greatest - least) if view.difference else (least, greatest)
-    reach = limits if view.limits else reach
-    layer.contrast_limits_range = min(limits[0], reach[0]), max(limits[1], reach[1])
-    layer.contrast_limits = limits
-
-
-def _new_layer(view: View, space: Space) -> Any:
-    layer = Image(
-        ViewArray(view, len(space.names), space.shape),
-        name=view.title,
-        **placement_of(space),
-        units=UNITS,
-        contrast_limits=_limits(view, space),
-        colormap=DIFFERENCE_MAP if view.difference else "gray",
-        rgb=False,
-        multiscale=False,
-        projection_mode="none",
-        metadata={GRID: (space.affine, space.oriented)},
-    )
-    _set_contrast(layer, view, space)
-    if view.difference:
-        layer.rendering = "translucent"  # a maximum along each ray would hide what is negative
-        layer.colorbar.update(
-            {
-                "visible": True,
-                "size": (10, 80),
-                "font_size": 8,
-                "position": "top_right",
-                "box": False,
-            }
-        )
-    return layer
+def _blanks(space: Space) -> list[View]:
+    return [View.blank(name, space.shape, signed) for name, signed in KEPT.items()]

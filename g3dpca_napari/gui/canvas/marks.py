@@ -1,4 +1,4 @@
-"""A sheet over the canvas for titles, overlays, the hatching, the crosshair and its values.
+"""A sheet over the canvas for titles, colour bars, overlays, hatching and the crosshair.
 
 A layer would take a panel of its own, and ours must keep the cohort's numbers as they are.
 """
@@ -12,11 +12,11 @@ from qtpy.QtGui import QBrush, QColor, QImage, QPainter, QPainterPath, QPen, QRe
 from qtpy.QtWidgets import QLabel, QVBoxLayout, QWidget
 
 from ...export.display import HATCHING_LEGEND
+from .colour_bar import has_colour_bar, paint_colour_bar
 from .panels import panel_rectangles, to_panel
 
 DIMMED, HATCHED = QColor(0, 0, 0, 110), QColor(0, 0, 0, 230)
 CROSSHAIR, GAP = QColor(70, 210, 130, 200), 7  # pixels that stay clear about its centre
-BAR = 62, 104  # the corner in which napari draws a colour bar
 LETTER = 28, 40  # the room of a side letter, at the middle of either edge
 TITLE_PIXELS, BEHIND_TITLE = 17, QColor(0, 0, 0, 180)
 
@@ -81,9 +81,7 @@ class Marks(QWidget):
         letters = QRegion(0, top, *LETTER) + QRegion(right, top, *LETTER)
         for layer, image, place in self._overlays:
             for panel in panel_rectangles(self._viewer, [e for e in self._layers() if e is layer]):
-                bar = QRectF(panel.right() - BAR[0], panel.top(), *BAR)
-                clear = QRegion(bar.toRect()) if layer.colorbar.visible else QRegion()
-                painter.setClipRegion(QRegion(panel.toRect()) - clear - letters)
+                painter.setClipRegion(QRegion(panel.toRect()) - letters)
                 painter.setTransform(to_panel(self._viewer, panel))
                 painter.drawImage(place, image)
                 painter.resetTransform()
@@ -112,6 +110,8 @@ class Marks(QWidget):
             box.moveTopLeft(panel.topLeft() + QPointF(4, 6))
             painter.fillRect(box, BEHIND_TITLE)
             painter.drawText(box, Qt.AlignmentFlag.AlignCenter, layer.name)
+            if has_colour_bar(layer):
+                paint_colour_bar(painter, layer, panel.topRight())
 
 
 def _placed(colours: np.ndarray, width: float, height: float) -> tuple[QImage, QRectF]:

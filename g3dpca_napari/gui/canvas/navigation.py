@@ -1,8 +1,11 @@
 """Between napari's sliders, which count in millimetres, and the workspace's subject and voxel."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
+from qtpy.QtWidgets import QLabel, QLineEdit, QWidget
 
 from ...workspace.scene import Space
 from .orientation import indices_at, to_world
@@ -28,6 +31,31 @@ def set_sliders(dims: Any, space: Space, subject: int, point: tuple[int, ...], a
         if getattr(dims, name) != value:
             setattr(dims, name, value)
     return bool(turned)
+
+
+@contextmanager
+def sliders_set_once(dims: Any) -> Iterator[None]:
+    """Or napari would resize them, and slice every layer again, at each change to any layer."""
+    before = {name: getattr(dims, name) for name in ("range", "point", "current_step")}
+    with ExitStack() as stack:
+        for name in before:
+            stack.enter_context(dims.events[name].blocker())
+        yield
+    for name, value in before.items():
+        if getattr(dims, name) != value:
+            dims.events[name](value=getattr(dims, name))
+
+
+def make_room_for_names(viewer: Any, window: QWidget) -> None:
+    """napari sizes a slider's label when the axes are ordered, and not when it is renamed."""
+    dims, camera = viewer.dims, viewer.scene.camera
+    view = {"zoom": camera.zoom, "center": camera.center}
+    dims.events.order(value=dims.order)
+    camera.update(view)
+    for counter in window.findChildren(QLabel, "slice_label"):
+        counter.setIndent(0)  # or its last digit is cut off
+    for name in window.findChildren(QLineEdit, "axis_label"):
+        name.setStyleSheet("padding: 0; min-height: 18px")  # or underscores are cut off
 
 
 def read_sliders(dims: Any, space: Space) -> tuple[int, tuple[int, ...], int | None]:

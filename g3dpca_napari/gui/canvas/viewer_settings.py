@@ -12,6 +12,7 @@ class ViewerSettings:
         self._viewer = viewer
         self._settings: list[tuple[Any, str, Any]] = []
         self._hidden: list[Any] = []
+        self._unprepared = [("left", " "), ("right", " "), ("left", "R"), ("right", "L")]
 
     @property
     def taken(self) -> bool:
@@ -49,12 +50,23 @@ class ViewerSettings:
         A blank stays in its place. Mesa 22's software renderer crashes napari when a layer is
         deleted while a single image, and no text, is all that the canvas draws.
         """
-        overlays = self._viewer.canvas.overlays
+        if letters or self.taken:
+            self._unprepared = []
         for side, letter in zip(SIDES, letters or "  ", strict=True):
-            name = f"g3dpca_{side}"
-            shown = {"text": letter, "box": bool(letters)}
-            if name in overlays:
-                overlays[name].update(shown)
-            elif letters or self.taken:
-                look = {"position": f"middle_{side}", "box_color": "#000000b0", "color": "#f0c040"}
-                overlays[name] = TextOverlay(font_size=10, visible=True, **shown, **look)
+            if letters or self.taken or f"g3dpca_{side}" in self._viewer.canvas.overlays:
+                self._write(side, text=letter, box=bool(letters), opacity=1)
+
+    def prepare_letters(self) -> bool:
+        """Have napari draw a part of them unseen, which is slow once. True if one was left."""
+        if left := bool(self._unprepared):
+            side, letter = self._unprepared.pop(0)
+            self._write(side, text=letter, box=True, opacity=0)
+        return left
+
+    def _write(self, side: str, **shown: Any) -> None:
+        overlays, name = self._viewer.canvas.overlays, f"g3dpca_{side}"
+        if name in overlays:
+            overlays[name].update(shown)
+        else:
+            look = {"position": f"middle_{side}", "box_color": "#000000b0", "color": "#f0c040"}
+            overlays[name] = TextOverlay(font_size=10, visible=True, **shown, **look)
