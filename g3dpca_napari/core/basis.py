@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import InputError
 from .ranks import checked_ranks
-from .tensor import Ranks, centre, cut, expand, project, single
+from .tensor import Box, Factors, Ranks, bounding_box, centre, cut, expand, project, single
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +30,12 @@ class Basis:
             factor.flags.writeable = False
         return factors
 
+    @cached_property
+    def _support(self) -> tuple[Box, Factors]:
+        """The box beyond which every factor is zero, as in empty margins, and their rows in it."""
+        box = tuple((bounding_box(each != 0) or [slice(None)])[0] for each in self.factors)
+        return box, [each[rows] for each, rows in zip(self.factors, box, strict=True)]
+
     @property
     def shape(self) -> tuple[int, ...]:
         return self.mean.shape
@@ -45,14 +51,19 @@ class Basis:
 
     def transform(self, volume: np.ndarray) -> np.ndarray:
         """The core of a volume on this grid."""
-        return project(centre(checked_array(volume, self.shape, "volume"), self.mean), self.factors)
+        volume, (box, factors) = checked_array(volume, self.shape, "volume"), self._support
+        return project(centre(volume[box], self.mean[box]), factors)
 
     def inverse_transform(self, core: np.ndarray) -> np.ndarray:
         """The volume that a core describes, with the mean added back."""
         like_mean = np.asfortranarray if self.mean.flags.f_contiguous else np.ascontiguousarray
         core = like_mean(checked_array(core, self.ranks, "core"), np.float32)
-        volume = expand(core, self.factors).astype(self.mean.dtype, copy=False)
-        volume += self.mean
+        box, factors = self._support
+        part = expand(core, factors).astype(self.mean.dtype, copy=False)
+        if part.shape == self.shape:
+            return np.add(part, self.mean, out=part)
+        volume = self.mean.copy(order="K")
+        volume[box] += part
         return volume
 
     def reconstruct(self, volume: np.ndarray) -> np.ndarray:

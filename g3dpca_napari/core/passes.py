@@ -15,7 +15,9 @@ from ..progress import Progress, Steps
 from .eigen import SINGLE_NOISE, Scatter, leading_eigenvectors
 from .stack import Arrays, PerVolume, Slab, Stack
 from .tensor import (
+    Box,
     Factors,
+    bounding_box,
     centre,
     energy,
     gram,
@@ -23,8 +25,6 @@ from .tensor import (
     single,
     squared_error,
 )
-
-Box = tuple[slice, ...]
 
 MEAN_SLAB_VOXELS = 250_000
 # A fold that keeps less of the scatter than this is summed afresh: a downdate would be rounding.
@@ -104,7 +104,7 @@ def subtract_mean(stack: Stack, subjects: Sequence[int] | None = None) -> Steps[
         mean[slabs[done]], varies[slabs[done]] = result
         yield Progress("Taking the mean", done + 1, len(slabs))
     mean.flags.writeable = False
-    return Centred(stack, subjects, mean, _box_around(varies))
+    return Centred(stack, subjects, mean, bounding_box(varies) or (slice(0, 1),) * mean.ndim)
 
 
 def _not_finite(stack: Stack, subjects: Sequence[int]) -> InputError:
@@ -114,14 +114,6 @@ def _not_finite(stack: Stack, subjects: Sequence[int]) -> InputError:
         f"Volume {stack.names[subject]} holds {count} NaN or infinite values, but all must be "
         "finite. Replace them, for example with numpy.nan_to_num."
     )
-
-
-def _box_around(mask: np.ndarray) -> Box:
-    box = []
-    for axis in range(mask.ndim):
-        inside = np.flatnonzero(mask.any(axis=tuple(set(range(mask.ndim)) - {axis})))
-        box.append(slice(int(inside[0]), int(inside[-1]) + 1) if inside.size else slice(0, 1))
-    return tuple(box)
 
 
 def _grams(volume: np.ndarray) -> Arrays:

@@ -7,6 +7,7 @@ import numpy as np
 
 Ranks = tuple[int, ...]
 Factors = Sequence[np.ndarray]
+type Box = tuple[slice, ...]
 
 # Below this share of the energy, "all minus kept" has lost too many of float32's digits.
 NEARLY_EXACT = 1e-3
@@ -79,6 +80,19 @@ def energy(volume: np.ndarray) -> float:
     fastest = int(np.argmin(np.where(np.array(volume.shape) > 1, volume.strides, np.inf)))
     runs = np.moveaxis(volume, fastest, -1)
     return float(np.vecdot(runs, runs).sum(dtype=np.float64))
+
+
+def bounding_box(mask: np.ndarray) -> Box | None:
+    """The smallest box that holds all of `mask`, if it has anything."""
+    if _first_axis_is_fastest(mask):
+        return (box := bounding_box(mask.T)) and box[::-1]
+    slices = []
+    for length in mask.shape:
+        if not (found := np.flatnonzero(mask.reshape(length, -1).any(axis=1))).size:
+            return None
+        slices.append(slice(int(found[0]), int(found[-1]) + 1))
+        mask = mask[slices[-1]].any(axis=0)
+    return tuple(slices)
 
 
 def centre(volume: np.ndarray, mean: np.ndarray) -> np.ndarray:

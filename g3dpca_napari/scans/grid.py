@@ -8,9 +8,8 @@ import numpy as np
 from nibabel.affines import apply_affine, from_matvec, voxel_sizes
 from numpy.typing import ArrayLike
 
+from ..core.tensor import Box
 from .volume import Volume
-
-type Box = tuple[slice, ...]
 
 # Headers round to float32 or to a few decimals, so equal grids agree only this far, in voxels.
 HEADER_ROUNDING = 0.01
@@ -129,12 +128,3 @@ def shift(offset: ArrayLike) -> np.ndarray:
 
 def box_between(start: ArrayLike, stop: ArrayLike) -> Box:
     return tuple(slice(int(a), int(b)) for a, b in np.broadcast(start, stop))
-
-
-def bounding_box(mask: np.ndarray) -> Box | None:
-    """The smallest box that holds all of `mask`."""
-    across, along = mask.any(axis=2), mask.reshape(-1, mask.shape[2], order="F").any(axis=0)
-    found = [np.flatnonzero(each) for each in (across.any(axis=1), across.any(axis=0), along)]
-    if not found[0].size:
-        return None
-    return box_between([each[0] for each in found], [each[-1] + 1 for each in found])

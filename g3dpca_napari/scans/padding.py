@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .grid import Box
+from ..core.tensor import Box
 
 AIR = -1000.0
 BELOW_AIR = -1500.0  # scanners pad with -2000, -2048 or -3024, and no tissue comes near

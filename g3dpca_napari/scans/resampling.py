@@ -7,9 +7,10 @@ from itertools import product
 import numpy as np
 from nibabel.affines import apply_affine
 
-from .grid import Box, Grid, bounding_box, box_between
+from ..core.tensor import Box, bounding_box
+from .grid import Grid, box_between
 from .itk import array_of, image_of, single_threaded
-from .sampling import sample
+from .sampling import along_axes, linear, sample
 from .transform import IDENTITY, Transform
 from .waiting import stop_if_abandoned
 
@@ -18,6 +19,7 @@ from .waiting import stop_if_abandoned
 TILE = 72
 COARSER = 1.15  # below this ratio of voxel sizes, linear interpolation smooths enough
 KERNEL_IN_SIGMAS = 3.0
+PARALLEL = 1e-9  # voxels sideways for each voxel along an axis, which is only rounding
 
 
 def resample(
@@ -52,7 +54,9 @@ def resample(
             data, source = binned(data, source, factors)
         sigma = _smoothing(_coarseness(source, target, seen), source.shape)
     margin = 1 + np.ceil(KERNEL_IN_SIGMAS * sigma)
-    result = np.full(target.shape, fill, dtype=np.float32, order="F")
+    result = np.zeros(target.shape, np.float32, order="F")  # which costs no pass over it
+    if fill:
+        result[:] = fill
     for tile in _tiles(seen, source):
         stop_if_abandoned()
         part = seen.cut(tile)
@@ -116,9 +120,12 @@ def interpolate(
     data: np.ndarray, source: Grid, target: Grid, fill: float, nearest: bool = False
 ) -> np.ndarray:
     """`data` at the voxels of `target`, in one piece and with no smoothing."""
+    to_data = np.linalg.inv(source.affine) @ target.affine
+    is_parallel = np.abs(to_data[:3, :3] * (1 - np.eye(3))).max() < PARALLEL
+    if is_parallel and not nearest and math.isfinite(fill + data.sum()):  # products spread a NaN
+        return _axis_by_axis(data, to_data, target.shape, fill)
     import SimpleITK as sitk
 
-    to_data = np.linalg.inv(source.affine) @ target.affine
     resampler = single_threaded(sitk.ResampleImageFilter())
     resampler.SetSize(target.shape)
     resampler.SetTransform(
@@ -129,6 +136,20 @@ def interpolate(
     resampler.SetInterpolator(sitk.sitkNearestNeighbor if nearest else sitk.sitkLinear)
     resampler.SetDefaultPixelValue(float(fill))
     return array_of(resampler.Execute(image_of(data)))
+
+
+def _axis_by_axis(
+    data: np.ndarray, to_data: np.ndarray, shape: tuple[int, ...], fill: float
+) -> np.ndarray:
+    """Between parallel grids, the same interpolation is three small matrix products."""
+    matrices = []
+    for axis in (2, 1, 0):
+        places = to_data[axis, axis] * np.arange(shape[axis]) + to_data[axis, 3]
+        within = (places >= -0.5) & (places < data.shape[axis] - 0.5)
+        matrices.append(linear(places, data.shape[axis]) * within[:, None])
+    result = along_axes(matrices, np.subtract(data.T, fill, dtype=np.float32)).T
+    result += np.float32(fill)
+    return result
 
 
 def binned(data: np.ndarray, grid: Grid, factors: np.ndarray) -> tuple[np.ndarray, Grid]:

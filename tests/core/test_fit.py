@@ -165,3 +165,15 @@ def test_the_library_loads_neither_qt_nor_napari():
         "sys.exit(bool({'napari', 'qtpy'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_volume_that_differs_in_the_shared_margins_is_still_projected_exactly(order):
+    rng = np.random.default_rng(0)
+    volumes = np.pad(rng.random((5, 7, 6, 5)), [(0, 0), (2, 3), (0, 4), (1, 1)], constant_values=2)
+    model = g3d.fit([np.asarray(each, order=order) for each in volumes], RANKS)
+    new = rng.random(model.shape)
+    core = multi_mode_dot(new - model.mean, model.factors, transpose=True)
+    np.testing.assert_allclose(model.transform(new), core, atol=1e-5)
+    expected = multi_mode_dot(core, model.factors) + model.mean
+    np.testing.assert_allclose(model.reconstruct(new), expected, atol=1e-5)

@@ -12,15 +12,17 @@ from g3dpca_napari.scans.grid import Grid
 from g3dpca_napari.scans.resampling import resample
 
 
+@pytest.mark.parametrize("turns", [1, 0])
 @given(st.integers(0, 10_000))
-def test_it_equals_nibabel_for_any_move_shear_and_tiling(seed):
+def test_it_equals_nibabel_for_any_move_shear_and_tiling(turns, seed):
     rng = np.random.default_rng(seed)
     data = rng.random(rng.integers(12, 24, 3), dtype=np.float32)
     shear = np.eye(4)
-    shear[1, 2] = rng.uniform(-0.3, 0.3)
+    shear[1, 2] = turns * rng.uniform(-0.3, 0.3)
     source = Grid(data.shape, shear @ centred(data.shape, rng.uniform(1.5, 3, 3)))
-    target = Grid((30, 26, 22), move(degrees=rng.uniform(-40, 40, 3)) @ centred((30, 26, 22), 1.4))
-    transform = move(rng.uniform(-5, 5, 3), rng.uniform(-60, 60, 3), rng.uniform(0.8, 1.2))
+    tilt, turn = turns * rng.uniform(-40, 40, 3), turns * rng.uniform(-60, 60, 3)
+    target = Grid((30, 26, 22), move(degrees=tilt) @ centred((30, 26, 22), 1.4))
+    transform = move(rng.uniform(-5, 5, 3), turn, rng.uniform(0.8, 1.2))
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(resampling, "TILE", int(rng.integers(7, 40)))
@@ -35,6 +37,14 @@ def test_it_equals_nibabel_for_any_move_shear_and_tiling(seed):
     np.testing.assert_allclose(ours[inside], theirs.get_fdata()[inside], atol=1e-4)
     assert (ours[outside] == -7).all()
     assert ours.dtype == np.float32 and ours.flags.f_contiguous
+
+
+def test_a_nan_stays_near_its_voxel_on_a_parallel_grid():
+    data = np.ones((12, 12, 12), np.float32)
+    data[6, 6, 6] = np.nan
+    source = Grid(data.shape, np.eye(4))
+    moved = resample(data, source, source, Transform(move((0.3, 0.3, 0.3))))
+    assert np.isnan(moved).sum() == 8
 
 
 def test_a_coarser_grid_is_smoothed_first_and_only_along_its_coarser_axes(monkeypatch):

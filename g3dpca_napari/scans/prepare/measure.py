@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...core.tensor import Box
 from ...errors import InputError
-from ..grid import Box, Grid, box_between
+from ..grid import Grid, box_between
 from ..intensity import Intensity, survey
 from ..register.downsampled import FINE, Downsampled
 from ..register.members import Member

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from ...core.tensor import bounding_box
 from ...errors import InputError
-from ..grid import Grid, bounding_box, box_between
+from ..grid import Grid, box_between
 from ..register.downsampled import LEAST_SIDE, Downsampled, downsampled_grid
 from ..resampling import resample
 from ..transform import Transform

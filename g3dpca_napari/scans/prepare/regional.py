@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from ...core.tensor import bounding_box
 from ...errors import InputError
 from ...progress import Steps
-from ..grid import Grid, bounding_box
+from ..grid import Grid
 from ..intensity import survey
 from ..register.downsampled import Downsampled
 from ..register.members import Alignment, Placed, seen_on
