@@ -6,10 +6,20 @@ from pathlib import Path
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QCheckBox, QFileDialog, QMessageBox, QWidget
 
+_last_folder = Path()
+
+
+def _chosen(path: str) -> Path | None:
+    """The next dialog starts beside it, and so never within a folder of scans that was chosen."""
+    global _last_folder
+    if not path:
+        return None
+    _last_folder = Path(path).parent
+    return Path(path)
+
 
 def folder(parent: QWidget, title: str) -> Path | None:
-    chosen = QFileDialog.getExistingDirectory(parent, title)
-    return Path(chosen) if chosen else None
+    return _chosen(QFileDialog.getExistingDirectory(parent, title, str(_last_folder)))
 
 
 def results_folder(parent: QWidget, title: str) -> tuple[Path | None, bool]:
@@ -22,12 +32,12 @@ def results_folder(parent: QWidget, title: str) -> tuple[Path | None, bool]:
 
 
 def files(parent: QWidget, title: str) -> list[Path]:
-    return [Path(each) for each in QFileDialog.getOpenFileNames(parent, title)[0]]
+    chosen = QFileDialog.getOpenFileNames(parent, title, str(_last_folder))[0]
+    return list(filter(None, map(_chosen, chosen)))
 
 
 def file(parent: QWidget, title: str, kinds: str) -> Path | None:
-    chosen = QFileDialog.getOpenFileName(parent, title, filter=kinds)[0]
-    return Path(chosen) if chosen else None
+    return _chosen(QFileDialog.getOpenFileName(parent, title, str(_last_folder), kinds)[0])
 
 
 def destination(parent: QWidget, title: str, suggestion: str) -> Path | None:
@@ -40,9 +50,10 @@ def destination_and_kind(
     parent: QWidget, title: str, suggestion: str, kinds: Mapping[str, str]
 ) -> tuple[Path | None, str]:
     """`kinds` gives each of the dialog's filters its ending, for a name that has none of them."""
-    chosen, kind = QFileDialog.getSaveFileName(parent, title, suggestion, ";;".join(kinds))
-    if not chosen or chosen.lower().endswith(tuple(kinds.values())):
-        return Path(chosen) if chosen else None, kind
+    start = str(_last_folder / suggestion)
+    chosen, kind = QFileDialog.getSaveFileName(parent, title, start, ";;".join(kinds))
+    if not _chosen(chosen) or chosen.lower().endswith(tuple(kinds.values())):
+        return _chosen(chosen), kind
     path = Path(chosen + kinds.get(kind, next(iter(kinds.values()))))  # not yet asked about
     return path if not path.exists() or confirm(parent, f"Replace {path.name}?") else None, kind
 

@@ -1,5 +1,9 @@
 """The table of scans, in a dock of its own: correct it, save it, and load it."""
 
+import os
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from qtpy.QtWidgets import QAbstractItemView
@@ -46,13 +50,21 @@ class ScanTablePanel(Panel):
         enable(self.save, table is not None)
         if table is not None and request and request.listing:
             files = table["scan"].map(lambda each: each if isinstance(each, str) else "")
-            cells = table[["name", "kind", "person", "skipped"]].assign(file=files)
+            cells = table[["name", "kind", "person", "skipped"]].assign(file=_shortened(files))
             self.table.fill(HEADER, cells.to_numpy().tolist(), (table["skipped"] == "").tolist())
             self.summary.value = f"{listing_summary(request.listing)} {ADVICE}"
 
     def _save(self) -> None:
         if path := dialogs.destination(self.body.native, "Save the table of scans", "scans.csv"):
             self.tool.save(path)
+
+
+def _shortened(files: Collection[str]) -> list[str]:
+    """Without the folder that all share, which would fill the column."""
+    with suppress(ValueError):  # there are none, or they are on several drives
+        shared = os.path.commonpath([Path(each).parent for each in files if each])
+        return [each and str(Path(each).relative_to(shared)) for each in files]
+    return list(files)
 
 
 def open_scan_table(attachment: Attachment) -> ScanTablePanel:

@@ -11,6 +11,7 @@ from .widgets import tip
 
 Role = Qt.ItemDataRole
 Rows = Sequence[Sequence[str]]
+GAP = 6  # pixels after a column's longest text
 WIDEST_COLUMN = 1200  # a name or a status is whole, and the table scrolls
 
 
@@ -138,7 +139,7 @@ class Table(QTableView):
             cells.endResetModel()
         self.resizeColumnsToContents()
         for place in range(len(header)):
-            self.setColumnWidth(place, min(self.columnWidth(place), WIDEST_COLUMN))
+            self.setColumnWidth(place, min(self.columnWidth(place) + GAP, WIDEST_COLUMN))
 
     def fill_from(self, frame: Any) -> None:
         self.fill(list(frame.columns), frame.to_numpy().tolist())

@@ -20,6 +20,7 @@ def test_the_comparison_s_layers_wait_blank_for_the_next_fit(window, scans, mark
     assert names(window.settle()) == ["Original"]
     assert names(window, visible=False) == ["Reconstruction…", "Residual…"]
     assert all(np.isnan(layer.data[0]).all() for layer in first[1:])
+    assert not any(layer.thumbnail[..., :3].any() for layer in first[1:])
 
     window.click(window.dock.fit)
     window.qtbot.wait(250)

@@ -238,6 +238,7 @@ def test_a_person_typed_in_the_sorted_table_of_scans_goes_to_that_scan(fitted):
     panel, names = open_scan_table(attached_to(fitted.viewer)), fitted.workspace.state.cohort.names
     panel.table.sortByColumn(0, Qt.SortOrder.DescendingOrder)
     cells = panel.table.model()
+    assert cells.data(cells.index(0, 4)) == f"{names[-1]}.nii.gz"
     for row in (0, 1):
         cells.setData(cells.index(row, 2), "twice")
     fitted.settle().click(panel.load)

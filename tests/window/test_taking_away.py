@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QFileDialog
 from window.painted import grabbed
 
 from g3dpca_napari.gui.message import Message
@@ -17,6 +18,17 @@ def test_the_picture_is_a_figure_on_white(fitted, answer, tmp_path):
     fitted.press("Picture…")
     pixels = np.asarray(Image.open(tmp_path / "slide.png"))[..., :3]
     assert (pixels[0, 0] == 255).all() and pixels.shape[1] > 2000 and pixels.std() > 10
+
+
+def test_a_dialog_starts_where_the_last_one_ended(fitted, answer, monkeypatch, tmp_path):
+    answer(tmp_path / "slide")
+    fitted.press("Picture…")
+    starts = []
+    monkeypatch.setattr(
+        QFileDialog, "getSaveFileName", lambda *given: starts.append(given[2]) or ("", "")
+    )
+    fitted.press("Picture…")
+    assert starts == [str(tmp_path / "figure")]
 
 
 def test_a_panel_saves_from_the_dock_and_from_napari_alike(fitted, answer, tmp_path):

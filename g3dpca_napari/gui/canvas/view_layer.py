@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from napari.layers import Image
 from napari.utils import Colormap
 
@@ -51,6 +52,9 @@ def show_in(layer: Any, view: View, space: Space, before: Space, thumbnail: bool
     elif view != old:
         layer.data.view = view
         layer.refresh(thumbnail=thumbnail, extent=False, highlight=False)
+    if view.awaited and not (old.awaited or layer.visible):
+        layer.set_view_slice()  # napari slices no hidden layer, so its old thumbnail would stay
+        layer.thumbnail = np.zeros_like(layer.thumbnail)
     if view.name != old.name or layer.name == old.title != view.title:
         layer.name = view.title
     if view.difference != old.difference:
