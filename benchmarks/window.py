@@ -123,7 +123,7 @@ def _stalls(viewer, start: Callable[[], object]) -> tuple[float, float, float]:
     viewer.layers.events.inserted.connect(heard)
     timer.timeout.connect(tick)
     timer.start()
-    start()
+    QTimer.singleShot(0, start)  # within the loop, as a click is
     loop.exec()
     timer.stop()
     workspace.changed.disconnect(heard)

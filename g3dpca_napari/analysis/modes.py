@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -68,13 +69,17 @@ class Modes:
         """
         return self.morph(mode).volume(sd)
 
+    @cached_property
+    def _mean(self) -> np.ndarray:
+        return self.cores.basis.inverse_transform(self.cores.weighted(self.variation.mean))
+
     def morph(self, mode: int) -> Morph:
         if not isinstance(mode, int | np.integer) or not 0 <= mode < len(self.variance):
             raise InputError(f"mode is {mode!r}, and must be from 0 to {len(self.variance) - 1}.")
         if (found := self._latest.get(mode)) is None:
             basis, weights = self.cores.basis, self.variation.weights[mode]
             found = Morph.of(
-                basis.inverse_transform(self.cores.weighted(self.variation.mean)),
+                self._mean,
                 expand(self.cores.weighted(weights), basis.factors),
                 weighted_field(self.cohort, weights),
                 self.cohort.grid,

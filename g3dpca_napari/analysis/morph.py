@@ -1,6 +1,7 @@
 """A volume whose intensities and shape both follow one number."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ ROUNDS = 10  # of the search for the way back, which a slider waits for
 
 @dataclass(frozen=True, eq=False)
 class Morph:
-    both: np.ndarray  # the base and its change for one unit, with axes (2, z, y, x)
+    both: Any  # the base and its change for one unit, each with axes z, y, x
     shape_change: Displacement | None  # for one unit
     grid: Grid
 
@@ -20,7 +21,9 @@ class Morph:
     def of(
         cls, base: np.ndarray, change: np.ndarray, shape_change: Displacement | None, grid: Grid
     ) -> Morph:
-        return cls(np.stack([base.T, change.T], dtype=np.float32), shape_change, grid)
+        both = [np.asarray(each.T, np.float32) for each in (base, change)]
+        # Only warping gains from one array, and the copy is slow on a fine grid.
+        return cls(np.stack(both) if shape_change else both, shape_change, grid)
 
     @property
     def base(self) -> np.ndarray:
@@ -41,7 +44,8 @@ class Morph:
         if self.shape_change and amount:
             base, change = in_own_shape(self.both, self.grid, self.shape_change * amount, part)
         else:
-            base, change = self.both[:, *(self.grid.box_of(part) or ())[::-1]]
+            box = (self.grid.box_of(part) or ())[::-1]
+            base, change = (each[box] for each in self.both)
         return (base + np.float32(amount) * change).T
 
 

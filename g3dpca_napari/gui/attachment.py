@@ -7,8 +7,9 @@ from typing import Any
 from qtpy.QtCore import QCoreApplication, QEvent, QObject, Qt
 from qtpy.QtWidgets import QDockWidget, QMainWindow
 
+from ..workspace.jobs import in_one_step
 from ..workspace.workspace import Workspace
-from .canvas.canvas import Canvas
+from .canvas.canvas import Canvas, warm_up
 from .jobs import Runner, wait_for_workers
 
 _attachments: dict[int, Attachment] = {}
@@ -19,8 +20,9 @@ class Attachment(QObject):
         self.window: QMainWindow = viewer.window.main_menu.window()
         super().__init__(self.window)
         self.viewer, self.workspace = viewer, Workspace()
-        self._runner = Runner(self.workspace.jobs, lambda job: self.canvas.get_ready_for(job), self)
         self.canvas = Canvas(viewer, self.workspace, self.window)
+        self._runner = Runner(self.workspace.jobs, self.canvas, self)
+        self.workspace.jobs.start("warm up", in_one_step(warm_up), lambda _: None)
         self._folded: list[QDockWidget] = []
         self._tool_docks: dict[type, tuple[QDockWidget, Any]] = {}
         self._detach = partial(_detach, id(viewer))

@@ -10,11 +10,11 @@ from qtpy.QtCore import QObject, QThreadPool, QTimer
 
 from ..parallel import blas_shared_by
 from ..workspace.jobs import Job, Jobs
+from .canvas.canvas import BREAK_MS, Canvas
 
 REPORT_SECONDS = 0.15  # each report repaints the window, which is costly without a GPU
 THREADS = 16  # so that a long job never holds up a short one
 LAST_WAIT_MS = 5000
-BREAK_MS = 10  # between slow steps on the window's thread, in which it hears the user
 
 _pool = QThreadPool()
 _pool.setMaxThreadCount(THREADS)
@@ -43,11 +43,11 @@ def _run(_: str, callbacks: Iterator[Callable[[], None]]) -> Iterator[Callable[[
 
 
 class Runner(QObject):
-    """`get_ready` is called before a result is handed over, until it has nothing left to do."""
+    """Jobs make way for the canvas: their starts while it changes, and their results before."""
 
-    def __init__(self, jobs: Jobs, get_ready: Callable[[Job], bool], parent: QObject) -> None:
+    def __init__(self, jobs: Jobs, canvas: Canvas, parent: QObject) -> None:
         super().__init__(parent)
-        self._jobs, self._get_ready = jobs, get_ready
+        self._jobs, self._canvas = jobs, canvas
         jobs.started.connect(self._start)
 
     def _start(self, job: Job) -> None:
@@ -60,16 +60,24 @@ class Runner(QObject):
         worker.yielded.connect(self._call)
         _workers.add(worker)
         worker.finished.connect(partial(_workers.discard, worker))
-        if job.progress or not self.thread().loopLevel():
+        if self.thread().loopLevel():
+            QTimer.singleShot(0, partial(self._start_in_turn, job, worker))
+        else:
             _pool.start(worker)
-        else:  # nobody is waiting for it, so let the window paint first
-            QTimer.singleShot(1, partial(_pool.start, worker))
+
+    def _start_in_turn(self, job: Job, worker: GeneratorWorker, waited: bool = False) -> None:
+        """Beside busy workers, napari takes up to three times as long to change its panels."""
+        waits = not job.dropped and self._canvas.goes_before(job)
+        if waits or waited:  # once more, for Qt to paint them
+            QTimer.singleShot(BREAK_MS, partial(self._start_in_turn, job, worker, waits))
+        else:
+            _pool.start(worker)
 
     def _call(self, callback: Callable[[], None]) -> None:
         callback()
 
     def _complete(self, job: Job, result: object) -> None:
-        if not job.dropped and self._get_ready(job):
+        if not job.dropped and self._canvas.get_ready_for(job):
             QTimer.singleShot(BREAK_MS, partial(self._complete, job, result))
         else:
             self._jobs.complete(job, result)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ..analysis.modes import Modes, modes_steps
 from ..core.tensor import Ranks
+from ..progress import Steps
 from .scene import View
 from .tool import Tool
 
@@ -35,8 +36,14 @@ class Explore(Tool):
                 self.announce()
 
         basis = fitted.cores.basis.cut(ranks or state.ranks)
-        steps = modes_steps(basis, cohort, fitted.training.subjects if fitted.training else None)
-        self.workspace.jobs.start(self.topic, steps, take, "Modes of variation")
+        training = fitted.training.subjects if fitted.training else None
+
+        def steps() -> Steps[Modes]:
+            modes = yield from modes_steps(basis, cohort, training)
+            modes.morph(0)  # which is kept, so the window's thread need not wait for it
+            return modes
+
+        self.workspace.jobs.start(self.topic, steps(), take, "Modes of variation")
 
     def take(self, modes: Modes) -> None:
         self.forget()

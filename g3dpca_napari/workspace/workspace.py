@@ -216,7 +216,7 @@ class Workspace:
         if loaded.request.like and not then_fit:
             fields |= opened_on(loaded.request.like, loaded.cohort)
         self.jobs.drop(FIT)
-        if then_fit:  # first, so that it runs while the canvas is laid out
+        if then_fit:
             self._start_fit(replace(self.state, **fields))
         self.show(error="", notice="", **fields)
 

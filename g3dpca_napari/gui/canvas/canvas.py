@@ -13,7 +13,6 @@ from qtpy.QtWidgets import QOpenGLWidget, QWidget
 from ...workspace.jobs import Job, in_one_step
 from ...workspace.scene import Scene, Space
 from ...workspace.workspace import COMPARED, FIT, LOAD, Workspace
-from ..jobs import BREAK_MS
 from ..layers import AFFINE
 from .framing import Framing
 from .layer_set import KEPT, LayerSet
@@ -27,6 +26,7 @@ from .viewer_settings import ViewerSettings
 DRAWN = COMPARED | {"loaded", "model", "pending", "scene", "covered"}
 MOVED = frozenset({"subject", "axis", "point"})
 MARKED = ("visible", "name", "removed", "reordered", "contrast_limits", "colormap", "gamma")
+BREAK_MS = 10  # between slow steps on the window's thread, in which it hears the user
 LAYOUT_MS = 100  # by when Qt has given new sliders their width
 MORE_PANELS = "more panels"  # the lane that waits for layers beyond those that are kept
 PLACEHOLDER = "g3dpca placeholder"
@@ -67,7 +67,6 @@ class Canvas:
             viewer.scene.camera.events.orientation,
         ):
             event.connect(self._mark)
-        workspace.jobs.start("warm up", in_one_step(_warm_up), lambda _: None)
 
     @property
     def limits(self) -> dict[str, tuple[float, float]]:
@@ -76,6 +75,11 @@ class Canvas:
 
     def users_layers(self) -> list[Any]:
         return [layer for layer in self._viewer.layers if layer not in self._layers]
+
+    def goes_before(self, job: Job) -> bool:
+        """Whether a change of panels is under way that this job is no part of."""
+        is_adding = self._workspace.jobs.busy(MORE_PANELS)
+        return job.lane != MORE_PANELS and (is_adding or self._held.isActive())
 
     def get_ready_for(self, job: Job) -> bool:
         """Take one slow step that showing its result would need. True if one was left."""
@@ -282,7 +286,7 @@ class Canvas:
         self._fit_to_view()
 
 
-def _warm_up() -> None:
+def warm_up() -> None:
     """napari loads these for its first layer, which would stall the window for a second."""
     import pint
     import scipy.ndimage
