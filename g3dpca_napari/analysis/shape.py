@@ -14,6 +14,7 @@ from ..model.fitting import fit_steps
 from ..progress import Steps
 from ..scans import Cohort, Displacement, resample, smoothed
 
+SURROUNDED = 0.25  # with this share of tissue nearby, a dark voxel is within the anatomy
 TISSUE = 0.15  # of the tissues' contrast, beyond the background
 
 
@@ -80,4 +81,4 @@ def _anatomy(cohort: Cohort, mean: np.ndarray) -> np.ndarray:
         return preparation.modelled
     background, dark, bright = preparation.levels
     differs = np.abs(mean - background) > TISSUE * (bright - dark)
-    return smoothed(differs.T.astype(np.float32), 2).T > 0.25  # with the dark parts within it
+    return smoothed(differs.T.astype(np.float32), 2).T > SURROUNDED

@@ -38,10 +38,10 @@ def with_table(
         raise InputError(f"There is no table at {table}.")
     require_no_input([output], [table])
     cohort = loaded(source, options, output)
-    with warnings.catch_warnings(record=True) as doubts:
+    with warnings.catch_warnings(record=True) as caught:
         cohort = cohort.with_table(table, id_column)
-    for doubt in doubts:
-        say(str(doubt.message))
+    for warning in caught:
+        say(str(warning.message))
     return cohort
 
 

@@ -10,7 +10,7 @@ from ..files import require_no_input
 from ..model.archive import write_archive
 from ..model.file import load_model
 from ..model.fitting import fit_steps
-from ..scans import Cohort, LoadOptions, Work, discover, doubts_about, load_steps, table_of
+from ..scans import Cohort, LoadOptions, Work, discover, load_steps, table_of, warnings_about
 from ..wording import counted, figure, p_value, times
 from .terminal import plain, say, with_progress
 
@@ -18,7 +18,7 @@ from .terminal import plain, say, with_progress
 def loaded(source: list[str], options: dict[str, Any], output: Path, mapper: Any = None) -> Cohort:
     cohort = with_progress(load_steps(source, LoadOptions(**options), work=Work(mapper)))
     require_no_input([output], cohort.files)
-    for line in dict.fromkeys([*cohort.notes, *doubts_about(cohort)]):
+    for line in dict.fromkeys([*cohort.notes, *warnings_about(cohort)]):
         say(line)
     return cohort
 

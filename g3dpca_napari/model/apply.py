@@ -32,7 +32,7 @@ from ..wording import counted, some_of, times
 from .file import load_model
 from .model import Model, checked_model
 from .outputs import CORES, TABLE, CoreFile, stems_for
-from .results import NORM_COLUMNS, PARTS, Result, Row, Writer
+from .results import NORM_COLUMNS, PARTS, Result, ResultRow, Writer
 from .tables import write_csv
 
 if TYPE_CHECKING:
@@ -82,13 +82,13 @@ def apply(
     table, passed_over = finish(
         apply_steps(model, source, out, space=space, overwrite=overwrite, **chosen)
     )
-    doubts = passed_over + [
+    lines = passed_over + [
         f"{row.volume}: {row.error or row.flag}"
         for row in table.itertuples()
         if row.error or row.flag
     ]
-    if doubts:
-        warnings.warn("\n".join(doubts), stacklevel=2)
+    if lines:
+        warnings.warn("\n".join(lines), stacklevel=2)
     return table
 
 
@@ -116,11 +116,14 @@ def apply_steps(
         everything = LoadOptions(keep_flagged=True, skip_bad=True)
         try:
             cohort = yield from load_steps(part, everything, reference, Work(keeps=False))
-            results, faults = (yield from _written(writer, cohort)), cohort.skipped
+            results, errors = (yield from _written(writer, cohort)), cohort.skipped
         except Unreadable as error:
-            results, faults = [], dict(error.faults)
+            results, errors = [], dict(error.errors)
         by_name = {row.volume: (row, core) for row, core in results}
-        return [by_name.get(r.name) or (Row(r.name, error=faults[r.name]), None) for r in part.rows]
+        return [
+            by_name.get(r.name) or (ResultRow(r.name, error=errors[r.name]), None)
+            for r in part.rows
+        ]
 
     def every_result(keep: Keep) -> Steps[None]:
         # A few at a time, so that any number of scans fits in memory.
@@ -132,12 +135,8 @@ def apply_steps(
                 keep(result)
         for row in listing.rows:
             if (row.scan or row.unreadable) and row not in chosen:
-                keep(
-                    (
-                        Row(row.name, skipped=f"It is of another kind: {row.kind or 'unnamed'}."),
-                        None,
-                    )
-                )
+                why = f"It is of another kind: {row.kind or 'unnamed'}."
+                keep((ResultRow(row.name, skipped=why), None))
 
     table = yield from _tabled(writer, every_result)
     return table, _passed_over(listing)
@@ -207,10 +206,10 @@ def _passed_over(listing: Listing) -> list[str]:
     ]
 
 
-def _write_table(rows: Sequence[Row], cores: CoreFile, writer: Writer) -> pd.DataFrame:
+def _write_table(rows: Sequence[ResultRow], cores: CoreFile, writer: Writer) -> pd.DataFrame:
     import pandas as pd
 
-    table = pd.DataFrame(rows, columns=[each.name for each in fields(Row)])
+    table = pd.DataFrame(rows, columns=[each.name for each in fields(ResultRow)])
     table, path = (
         table if writer.model.norm else table.drop(columns=NORM_COLUMNS),
         writer.folder / TABLE,

@@ -17,16 +17,16 @@ from ..errors import InputError
 from ..parallel import blas_shared_by
 from ..progress import Steps, finish
 from ..scans import unpacked
-from .doubts import match_to
 from .model import Model
 from .norm import LEAST_PEOPLE, learn_norm
+from .outliers import match_to
 
 if TYPE_CHECKING:
     from ..scans import Cohort
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class FitResult:
     """A model with the subjects that trained it, which the model itself never holds."""
 
     model: Model
@@ -59,7 +59,7 @@ def fit_steps(
     cohort: Cohort | None,
     subjects: tuple[int, ...] | None = None,
     norm: bool = False,
-) -> Steps[Fit]:
+) -> Steps[FitResult]:
     """`cohort` is what `stack` holds, if it is one. Of it, only `subjects` reach the model."""
     ranks = checked_ranks(ranks, stack.shape)
     training = range(len(stack)) if subjects is None else subjects
@@ -88,7 +88,7 @@ def fit_steps(
     if norm:
         model = yield from _with_norm(model, stack, training, cohort)
     by_subject = zip(start.centred.subjects, np.sqrt(errors).tolist(), strict=True)
-    return Fit(model, start, dict(by_subject))
+    return FitResult(model, start, dict(by_subject))
 
 
 def _with_norm(

@@ -21,6 +21,7 @@ MOST_VOXELS = 2_500_000  # finer grids are filtered at about 2 mm for a head
 BANDS = ((1.4, 8.0), (3.0, 24.0))
 POOLING, VOXEL_POOLING = 1.5, 0.7  # over which the variance of a band, or a voxel, is averaged
 FLOOR = 0.2  # of the median variance
+LEAST_KNOWN = 0.25  # of a voxel of the working grid, for it to have a value
 LEAST_COVER = 0.5  # of the people, for a voxel to be judged
 
 Pair = tuple[np.ndarray, np.ndarray]
@@ -124,7 +125,7 @@ def _reduced(difference: np.ndarray, known: np.ndarray, grid: Grid) -> Pair:
     both = np.stack([(difference * known).T, known.T], dtype=np.float32)
     if (shape := working_grid(grid).shape[::-1]) != known.T.shape:
         both = smoothed(both, 0.4 * np.divide(known.T.shape, shape), shape)
-    counts = (both[1] > 0.25).astype(np.float32)
+    counts = (both[1] > LEAST_KNOWN).astype(np.float32)
     return both[:1] / (both[1] + 1e-6) * counts, counts
 
 

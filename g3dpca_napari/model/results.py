@@ -23,8 +23,8 @@ from ..scans import (
     subsample,
     unpacked,
 )
-from .doubts import doubts_on, match_to
 from .model import Model
+from .outliers import match_to, outlier_flags
 from .outputs import CORES, TABLE, claim, write_like_scan, write_volume
 
 PARTS = {
@@ -37,7 +37,7 @@ UNSAID = (Code.REPEAT, Code.LIKENESS, Code.UNUSUAL)
 
 
 @dataclass(frozen=True)
-class Row:
+class ResultRow:
     """One scan's line in the table."""
 
     volume: str
@@ -59,7 +59,7 @@ class Row:
 
 NORM_COLUMNS = ["peak", "p", "peak_x", "peak_y", "peak_z"]
 
-Result = tuple[Row, np.ndarray | None]  # with the scan's core
+Result = tuple[ResultRow, np.ndarray | None]  # with the scan's core
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,9 +100,11 @@ class Writer:
         match = match_to(volume, self.model.mean)
         flags = [str(each) for each in subject.flags if each.code not in UNSAID]
         flag = " ".join(
-            [*flags, *subject.remarks, *doubts_on(self.model, rmse, match, self._spread)]
+            [*flags, *subject.remarks, *outlier_flags(self.model, rmse, match, self._spread)]
         )
-        row = Row(name, rmse, match, placement.scale, placement.size, flag, scan_rmse=scan_rmse)
+        row = ResultRow(
+            name, rmse, match, placement.scale, placement.size, flag, scan_rmse=scan_rmse
+        )
         if self.model.norm:
             row = replace(row, **self._write_deviation(name, volume, subject, back))
         return row, core

@@ -1,8 +1,6 @@
 from .cohort import Cohort as Cohort
 from .cohort import checked_cohort as checked_cohort
 from .displacement import Displacement as Displacement
-from .doubts import doubts_about as doubts_about
-from .doubts import warn_about as warn_about
 from .find.discovery import discover as discover
 from .find.listing import AmbiguousVolume as AmbiguousVolume
 from .find.listing import Listing as Listing
@@ -13,6 +11,8 @@ from .formats import describe as describe
 from .formats.tags import OUR_MARK as OUR_MARK
 from .grid import Grid as Grid
 from .intensity import subsample as subsample
+from .load_warnings import warn_about as warn_about
+from .load_warnings import warnings_about as warnings_about
 from .loading import find_scans as find_scans
 from .loading import kind_for as kind_for
 from .loading import load_cohort as load_cohort
@@ -22,8 +22,6 @@ from .memory import threads_for as threads_for
 from .options import AVERAGE as AVERAGE
 from .options import CHOOSING as CHOOSING
 from .options import LoadOptions as LoadOptions
-from .prepare.faults import Unreadable as Unreadable
-from .prepare.faults import blamed_on_scan as blamed_on_scan
 from .prepare.flags import Code as Code
 from .prepare.format_1 import upgraded_from_format_1 as upgraded_from_format_1
 from .prepare.preparation import VOLUME_CHANGE as VOLUME_CHANGE
@@ -31,6 +29,8 @@ from .prepare.preparation import Preparation as Preparation
 from .prepare.resample import unpacked as unpacked
 from .prepare.stages import Reference as Reference
 from .prepare.stages import Work as Work
+from .prepare.unreadable import Unreadable as Unreadable
+from .prepare.unreadable import blamed_on_scan as blamed_on_scan
 from .register.agreement import is_far_below as is_far_below
 from .register.similarity import correlation as correlation
 from .resampling import resample as resample
@@ -38,7 +38,7 @@ from .sampling import resized as resized
 from .sampling import sample as sample
 from .sampling import smoothed as smoothed
 from .scan import Scan as Scan
-from .storage.cache import clear_cache as clear_cache
+from .storage.folder import clear_cache as clear_cache
 from .subjects import Placement as Placement
 from .subjects import Record as Record
 from .subjects import Subject as Subject

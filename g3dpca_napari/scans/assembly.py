@@ -8,10 +8,10 @@ import numpy as np
 from .cohort import Cohort
 from .find.listing import Listing, Row
 from .options import AVERAGE, LoadOptions
-from .prepare.faults import listed
 from .prepare.flags import Code, in_words
 from .prepare.pipeline import Prepared
 from .prepare.stages import Reference
+from .prepare.unreadable import listed
 from .register.frame import FAR_SHORT
 from .subjects import Record, Subject, Template, subjects_of
 
@@ -31,11 +31,13 @@ def assemble(
     scans, every = prepared.evidence.scans, subjects_of(prepared)
     wanted = {row.scan for row in chosen.values() if row.name not in options.exclude}
     subjects = {scan.name: each for scan, each in zip(scans, every, strict=True) if scan in wanted}
-    names = tuple(name for name, each in subjects.items() if not each.faults or options.keeps(name))
+    names = tuple(
+        name for name, each in subjects.items() if not each.excluding_flags or options.keeps(name)
+    )
     skipped = {row.name: row.skipped for row in chosen.values() if row.unreadable} | prepared.errors
     skipped = {name: message for name, message in skipped.items() if name not in options.exclude}
     if not names and not (model and subjects):  # a model's own verdict is worth seeing
-        reasons = [f"{name}: {in_words(each.faults)}" for name, each in subjects.items()]
+        reasons = [f"{name}: {in_words(each.excluding_flags)}" for name, each in subjects.items()]
         raise listed("No scan is left to include.", [*reasons, *skipped.values()])
 
     others = [

@@ -29,7 +29,7 @@ from .prepare.resample import Resampled, unpacked
 from .register.average import Average
 from .register.downsampled import Downsampled
 from .resampling import resample
-from .storage.reuse import Cache
+from .storage.cache import Cache
 from .storage.store import Kept, Store
 from .subjects import Placement, Record, Subject, Template
 from .volume import Volume
@@ -188,7 +188,11 @@ class Cohort(Sequence[np.ndarray]):
     @property
     def flagged(self) -> dict[str, str]:
         """The reason for each scan that cannot be modelled, whether it was kept or not."""
-        return {name: in_words(each.faults) for name, each in self._subjects.items() if each.faults}
+        return {
+            name: in_words(each.excluding_flags)
+            for name, each in self._subjects.items()
+            if each.excluding_flags
+        }
 
     @property
     def skipped(self) -> dict[str, str]:
@@ -337,8 +341,8 @@ class Cohort(Sequence[np.ndarray]):
 
         persons = [each.person for each in self._subjects.values()]
         pairing = paired(table, list(self._subjects), persons, id_column)
-        if doubts := pairing.doubts(self._names):
-            warnings.warn("\n".join(doubts), stacklevel=2)
+        if lines := pairing.warnings(self._names):
+            warnings.warn("\n".join(lines), stacklevel=2)
         joined = pairing.table.set_axis(list(self._subjects))
         if self._table is not None:
             joined = self._table.drop(columns=joined.columns, errors="ignore").join(joined)

@@ -10,6 +10,11 @@ from .volume import Volume
 
 SAMPLE = 100_000  # voxels that are enough to judge a histogram
 ALMOST_AIR = -900.0
+LEAST_AIR = 0.15  # of the voxels: a little gas in a crop of the abdomen is no air around a body
+NEARLY_DARK = 0.1  # of the range of values: brighter edges are tissue, as in a crop
+OVERSHOOT = 0.05  # beyond 0 and 1, which interpolation leaves in a map of probabilities
+NEAR_ZERO, LEAST_NEGATIVE = 0.1, 0.05  # of a signed map's greatest value, and of its voxels
+SMALL = 50  # ratios, SUV and thickness stay below it, and raw MRI does not
 MOST_LABELS = 500
 # The share of a label map's voxels that equal their neighbour. Parcellations of 150 structures at
 # 2 mm have over 0.65, and scans in bytes under 0.25.
@@ -112,8 +117,7 @@ def _background(edges: np.ndarray, values: np.ndarray, is_ct: bool) -> tuple[flo
     """The value of empty space, and whether the scan shows any."""
     if not edges.size:
         edges = values
-    # A little gas in a crop of the abdomen is not the air around a body.
-    if is_ct and max(np.mean(edges < ALMOST_AIR), np.mean(values < ALMOST_AIR)) > 0.15:
+    if is_ct and max(np.mean(edges < ALMOST_AIR), np.mean(values < ALMOST_AIR)) > LEAST_AIR:
         both = np.concatenate([edges, values])
         return _middle(both[both < ALMOST_AIR]), True
     typical = _middle(edges)
@@ -121,7 +125,7 @@ def _background(edges: np.ndarray, values: np.ndarray, is_ct: bool) -> tuple[flo
     is_masked = 2 * np.count_nonzero(edges == typical) > edges.size
     if is_masked:
         return typical, True
-    if typical - dark > 0.1 * (bright - dark):
+    if typical - dark > NEARLY_DARK * (bright - dark):
         return typical, False
     # The noise of a magnitude image reaches down to 0, and margins of exact zeros cost nothing.
     return (0.0 if 0 <= floor < typical / 2 else typical), True
@@ -133,10 +137,10 @@ def _middle(values: np.ndarray) -> float:
 
 
 def _resemblance(values: np.ndarray, low: float, high: float, background: float) -> str:
-    if low >= -0.05 and high <= 1.05:
+    if low >= -OVERSHOOT and high <= 1 + OVERSHOOT:
         return "probability"
     inside = values[values != background]
-    centred = abs(background) <= 0.1 * min(-low, high)
-    if centred and np.count_nonzero(inside < -0.1 * high) > 0.05 * inside.size:
+    centred = abs(background) <= NEAR_ZERO * min(-low, high)
+    if centred and np.count_nonzero(inside < -NEAR_ZERO * high) > LEAST_NEGATIVE * inside.size:
         return "signed"
-    return "small" if high <= 50 else ""
+    return "small" if high <= SMALL else ""

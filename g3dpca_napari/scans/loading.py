@@ -15,17 +15,17 @@ from ..progress import Steps, finish
 from ..wording import some_of
 from .assembly import assemble
 from .cohort import Cohort
-from .doubts import warn_about
 from .find.discovery import discover
 from .find.listing import Listing, Row
 from .find.masks import masks_of
 from .find.reading import read_volume
 from .find.table import table_of
 from .formats.units import factor_between
+from .load_warnings import warn_about
 from .options import AVERAGE, LoadOptions, check_voxels
-from .prepare.faults import Unreadable, damage_in
-from .prepare.pipeline import Request, prepare
+from .prepare.pipeline import Inputs, prepare
 from .prepare.stages import Reference, Work
+from .prepare.unreadable import Unreadable, damage_in
 from .scan import Scan
 from .waiting import called
 
@@ -131,21 +131,21 @@ def load_steps(
     listing = yield from discover(source, index=options.index, voxel_size=options.voxel_size)
     chosen = _in_one_unit(listing.chosen(kind_for(listing, options.kind, model)), options, model)
     scans = yield from _checked_scans(listing, chosen, options)
-    request = Request(scans, options, model=model)
+    inputs = Inputs(scans, options, model=model)
     if model is None:
         every = [row.scan for row in chosen.values() if row.scan]
         _check_grid(scans, options)
         templates = yield from called("Finding the template", _templates, scans, every, options)
-        request = replace(request, templates=templates, region=(yield from _region(every, options)))
+        inputs = replace(inputs, templates=templates, region=(yield from _region(every, options)))
     work = work or Work()
     work = replace(
-        work, keeps=work.keeps and all(scan.files for scan in [*scans, *request.templates])
+        work, keeps=work.keeps and all(scan.files for scan in [*scans, *inputs.templates])
     )
     try:
-        prepared = yield from prepare(request, work)
+        prepared = yield from prepare(inputs, work)
     except Unreadable as error:
-        faults = {row.name: row.skipped for row in chosen.values() if row.unreadable}
-        raise Unreadable(faults | error.faults, error.others) from None
+        errors = {row.name: row.skipped for row in chosen.values() if row.unreadable}
+        raise Unreadable(errors | error.errors, error.others) from None
     return assemble(listing, chosen, prepared, options, model)
 
 
@@ -179,7 +179,7 @@ def _in_one_unit(
 def _checked_scans(
     listing: Listing, chosen: Mapping[Row, Row], options: LoadOptions
 ) -> Steps[list[Scan]]:
-    """End the job on faults in headers and names, before any slow work."""
+    """End the job on errors in headers and names, before any slow work."""
     known = {row.name for row in (*listing.rows, *chosen.values())}
     if unknown := [name for name in options.exclude if name not in known]:
         raise InputError(
@@ -188,9 +188,9 @@ def _checked_scans(
         )
     rows = [row for row in chosen.values() if row.name not in options.exclude]
     scans = [row.scan for row in rows if row.scan]
-    faults = {row.name: row.skipped for row in rows if row.unreadable}
-    if faults and not (scans and options.skip_bad):
-        raise Unreadable(faults | (yield from damage_in(scans)), others=bool(scans))
+    errors = {row.name: row.skipped for row in rows if row.unreadable}
+    if errors and not (scans and options.skip_bad):
+        raise Unreadable(errors | (yield from damage_in(scans)), others=bool(scans))
     if not scans:
         raise InputError("No scan is left to include. Exclude fewer.")
     return scans

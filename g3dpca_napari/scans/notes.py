@@ -55,8 +55,8 @@ def remarks_on(subject: Subject) -> str:
 
 def record_of(name: str, subject: Subject, included: bool, template: str) -> Record:
     status = ["Included." if included else "Left out.", "It is the template." * (name == template)]
-    status += [in_words(subject.faults), remarks_on(subject)]
-    grid, codes = subject.placement.grid, [each.code for each in subject.faults]
+    status += [in_words(subject.excluding_flags), remarks_on(subject)]
+    grid, codes = subject.placement.grid, [each.code for each in subject.excluding_flags]
     return Record(
         name=name,
         shape=grid.shape,

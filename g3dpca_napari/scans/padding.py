@@ -4,9 +4,11 @@ import numpy as np
 
 from ..core.tensor import Box
 
-AIR = -1000.0
+AIR, NEAR_AIR = -1000.0, 100
 BELOW_AIR = -1500.0  # scanners pad with -2000, -2048 or -3024, and no tissue comes near
+APART = 0.1  # of the range of measured values: a declared filler any nearer is one of them
 LEAST_CUT = 0.15  # of the widest cross-section: a smaller flat end may be the anatomy's own
+OVER_BEFORE, OVER_GROWTH = 1.5, 2  # a cut's leap, over the area before it and the growth after it
 RIM_FILLED = 0.25  # of a round field of view's rim: with more tissue, it cuts through the body
 
 
@@ -20,8 +22,8 @@ def declared_padding(
         return None
     # Some scanners declare the value of plain air or background, which is no gap in the scan.
     measured = values[values != declared]
-    apart = np.abs(measured - declared).min() > 0.1 * np.ptp(measured)
-    is_air = abs(declared - AIR) < 100 if is_ct else declared == 0
+    apart = np.abs(measured - declared).min() > APART * np.ptp(measured)
+    is_air = abs(declared - AIR) < NEAR_AIR if is_ct else declared == 0
     return data == declared if apart and not is_air else None
 
 
@@ -53,7 +55,8 @@ def _before_cut(areas: np.ndarray) -> int:
     """How many planes lie before a cut: the area leaps there, where a round end keeps growing."""
     before = np.maximum.accumulate(areas)[:-3]
     leap, growth = areas[1:-2] - before, areas[3:] - areas[1:-2]
-    cuts = (leap > LEAST_CUT * areas.max()) & (leap > 1.5 * before) & (leap > 2 * np.abs(growth))
+    least = np.maximum(OVER_BEFORE * before, OVER_GROWTH * np.abs(growth))
+    cuts = (leap > LEAST_CUT * areas.max()) & (leap > least)
     return int(np.flatnonzero(cuts)[-1]) + 1 if cuts.any() else 0
 
 

@@ -63,7 +63,7 @@ class Subject:
     unmasked: Downsampled | None  # as in `Deformed`
 
     @property
-    def faults(self) -> list[Flag]:
+    def excluding_flags(self) -> list[Flag]:
         return [each for each in self.flags if each.leaves_out]
 
 

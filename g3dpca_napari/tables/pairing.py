@@ -40,7 +40,7 @@ class Pairing:
     unmatched_rows: tuple[str, ...]
     strays: dict[str, list[str]]  # the cells of each column of numbers that held none
 
-    def doubts(self, names: Collection[str]) -> list[str]:
+    def warnings(self, names: Collection[str]) -> list[str]:
         """Lines on those of these subjects that have no row, and on stray cells."""
         missing = [name for name in self.unmatched_subjects if name in names]
         lines = [f"The table has no row for {some_of(missing)}."] if missing else []

@@ -141,7 +141,7 @@ class Groups(Tool):
     def mismatch(self) -> str:
         if self.pairing is None:
             return ""
-        lines = self.pairing.doubts(self.pairing.unmatched_subjects)
+        lines = self.pairing.warnings(self.pairing.unmatched_subjects)
         if unused := self.pairing.unmatched_rows:
             lines.append(f"In the table but not loaded: {some_of(unused)}.")
         return " ".join(lines)

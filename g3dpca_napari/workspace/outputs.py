@@ -130,6 +130,8 @@ def _outcome(results: pd.DataFrame, out: Path) -> str:
     failed, flagged = (
         int(results[each].fillna("").astype(bool).sum()) for each in ("error", "flag")
     )
-    doubts = f" {flagged} flagged, {failed} failed: see the Model tab." if failed or flagged else ""
+    problems = (
+        f" {flagged} flagged, {failed} failed: see the Model tab." if failed or flagged else ""
+    )
     written = results["rmse"].count()
-    return f"Wrote results for {written} of {len(results)} scans to {out.name}.{doubts}"
+    return f"Wrote results for {written} of {len(results)} scans to {out.name}.{problems}"

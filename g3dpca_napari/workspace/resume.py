@@ -102,7 +102,7 @@ def open_work(workspace: Workspace, path: Path) -> None:
         experiment.announce()
         if found.modes:
             workspace.tool(Explore).find_modes(found.modes)
-        workspace.update(error=" ".join(found.doubts))
+        workspace.update(error=" ".join(found.warnings))
 
     def abandon() -> None:
         loaded = workspace.state.loaded
@@ -114,7 +114,7 @@ def open_work(workspace: Workspace, path: Path) -> None:
 @dataclass(frozen=True, eq=False)
 class _Resumed:
     fields: dict[str, Any]  # of the state
-    doubts: list[str]
+    warnings: list[str]
     people: tuple[Path, str | None] | None
     column: str
     study: Study | None
@@ -225,7 +225,7 @@ def _resume_steps(file: WorkFile) -> Steps[_Resumed]:
     now = yield from _digests(file, list(saved))
     missing = [path for path in saved if not now[path]]
     changed = [path for path in saved if now[path] not in ("", saved[path])]
-    doubts = [
+    warnings = [
         f"{what} since this work was saved: {some_of(paths)}."
         for what, paths in (("Missing", missing), ("Changed", changed))
         if paths
@@ -253,10 +253,12 @@ def _resume_steps(file: WorkFile) -> Steps[_Resumed]:
         model, fitted = yield from fitted_steps(cohort, ranks, held_out, state["subject"], norm)
         state |= {"model": model, "fitted": fitted, "held_out": held_out}
         if not isclose(model.rmse, fit["rmse"], rel_tol=SAME, abs_tol=1e-6):
-            doubts.append(f"The training RMSE was {fit['rmse']:.4g}, and is now {model.rmse:.4g}.")
+            warnings.append(
+                f"The training RMSE was {fit['rmse']:.4g}, and is now {model.rmse:.4g}."
+            )
     study = work["experiment"]
-    if study and doubts:
-        doubts.append("Run the experiment again.")
+    if study and warnings:
+        warnings.append("Run the experiment again.")
     people = work["people"] if work["people"] and work["people"]["path"] not in missing else None
     effect, prediction = work.get("effect"), work.get("prediction")
     if effect:
@@ -267,10 +269,10 @@ def _resume_steps(file: WorkFile) -> Steps[_Resumed]:
         effect = Question(**asked), effect[1]
     return _Resumed(
         state,
-        doubts,
+        warnings,
         people and (file.located(people["path"]), people["id_column"]),
         work["column"],
-        _study(study, loaded) if study and not doubts else None,
+        _study(study, loaded) if study and not warnings else None,
         work["modes"] and on_grid(work["modes"]),
         effect,
         prediction and (prediction[0], on_grid(prediction[1])),

@@ -15,7 +15,7 @@ from ..errors import InputError
 from ..model.file import load_model
 from ..model.model import Model
 from ..progress import Steps
-from ..scans import LoadOptions, doubts_about
+from ..scans import LoadOptions, warnings_about
 from . import background
 from .comparison import Comparison, unfitted_views
 from .jobs import Jobs, in_one_step
@@ -195,8 +195,8 @@ class Workspace:
 
         def take(loaded: Loaded) -> None:
             self._take(then_fit, loaded)
-            doubts = doubts_about(loaded.cohort, keywords=False)
-            self.update(notice="\n".join(doubts))
+            lines = warnings_about(loaded.cohort, keywords=False)
+            self.update(notice="\n".join(lines))
 
         def prepare(searched: Request) -> None:
             self.jobs.start(LOAD, prepare_steps(searched), take, "Reading scans", abandon)

@@ -18,7 +18,7 @@ from g3dpca_napari.model.outputs import OutputExists
 from g3dpca_napari.progress import finish
 from g3dpca_napari.scans import Transform, memory
 from g3dpca_napari.scans.register import members
-from g3dpca_napari.scans.storage import reuse
+from g3dpca_napari.scans.storage import cache
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -274,5 +274,5 @@ def test_results_do_not_depend_on_which_scans_are_prepared_together(model, tmp_p
     scans = heads(5)[::-1]
     together = g3d.apply(model, scans, tmp_path / "together")
     monkeypatch.setattr(memory, "WORKING_MEMORY", 1)
-    reuse.recent.clear()
+    cache.recent.clear()
     pd.testing.assert_frame_equal(g3d.apply(model, scans, tmp_path / "apart"), together)

@@ -20,7 +20,7 @@ from g3dpca_napari.progress import Progress, finish
 from g3dpca_napari.scans import LoadOptions, Work, load_steps, memory
 from g3dpca_napari.scans.formats import frames
 from g3dpca_napari.scans.register import members
-from g3dpca_napari.scans.storage.cache import cache_folder, cache_size, clear_cache
+from g3dpca_napari.scans.storage.folder import cache_folder, cache_size, clear_cache
 
 COHORT_BYTES = 3 * 36 * 44 * 32 * 4  # and their downsampled copies take as much again
 
@@ -145,7 +145,7 @@ def test_a_mended_sidecar_s_remark_is_not_served_again(paths):
 
 def test_a_reading_library_s_release_and_the_code_are_in_the_key(tmp_path):
     def key(first=""):
-        script = f"{first}\nfrom g3dpca_napari.scans.storage import reuse; print(reuse.key_of())"
+        script = f"{first}\nfrom g3dpca_napari.scans.storage import cache; print(cache.key_of())"
         return subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)
 
     copy = shutil.copytree(Path(g3d.__file__).parent, tmp_path / "g3dpca_napari")
@@ -212,7 +212,7 @@ def test_clearing_spares_an_open_cohort_until_it_is_closed(paths, streamed):
     expected = np.array(cohort)
     volumes = cohort.volumes
     del cohort
-    clear = "from g3dpca_napari.scans.storage.cache import clear_cache; clear_cache()"
+    clear = "from g3dpca_napari.scans.storage.folder import clear_cache; clear_cache()"
     subprocess.run([sys.executable, "-c", clear], check=True)
     clear_cache()
     assert cache_size() == 0 and np.array_equal(volumes, expected)
@@ -231,8 +231,8 @@ def test_cancelling_leaves_only_the_stages_that_were_finished(paths):
 
 def killed_load(paths):
     script = (
-        "import os, sys, g3dpca_napari as g3d; from g3dpca_napari.scans.storage import reuse\n"
-        "reuse.keep = lambda *_: os._exit(9); g3d.load_cohort(sys.argv[1:], align='none')"
+        "import os, sys, g3dpca_napari as g3d; from g3dpca_napari.scans.storage import cache\n"
+        "cache.keep = lambda *_: os._exit(9); g3d.load_cohort(sys.argv[1:], align='none')"
     )
     assert subprocess.run([sys.executable, "-c", script, *paths]).returncode == 9
 

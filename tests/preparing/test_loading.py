@@ -12,7 +12,14 @@ from preparing.phantoms import error_of, head, heads, move, save, volume
 
 import g3dpca_napari as g3d
 from g3dpca_napari.progress import finish
-from g3dpca_napari.scans import LoadOptions, Preparation, Reference, Scan, doubts_about, load_steps
+from g3dpca_napari.scans import (
+    LoadOptions,
+    Preparation,
+    Reference,
+    Scan,
+    load_steps,
+    warnings_about,
+)
 
 
 def test_a_cohort_is_a_sequence_of_read_only_volumes_that_leaves_its_inputs_alone():
@@ -93,17 +100,17 @@ def test_with_skip_bad_the_rest_load_and_the_bad_are_listed(spoiled):
     assert Counter(row.available for row in cohort.records) == {True: 3, False: 3}
 
 
-def test_doubts_spare_what_was_excluded_and_can_name_no_keyword():
+def test_warnings_spare_what_was_excluded_and_can_name_no_keyword():
     first, second = heads(2)
     scans = [first, second, replace(second, name="copy"), volume("blank", 0 * first.data)]
     options = LoadOptions(align="none", exclude="blank")
     cohort = finish(load_steps(scans, options))
-    count, line = doubts_about(cohort, keywords=False)
+    count, line = warnings_about(cohort, keywords=False)
     assert count == (
         "Loaded 2 scans of 2 people. Not loaded, 2 files: a duplicate (1), left out by you (1)."
     )
     assert line == "copy was left out. It is a duplicate of s1."
-    assert doubts_about(cohort) == [count, line, "Use keep_flagged to keep flagged scans."]
+    assert warnings_about(cohort) == [count, line, "Use keep_flagged to keep flagged scans."]
 
 
 def test_a_scan_with_no_sides_is_pointed_out_only_among_scans_that_have_them():

@@ -16,9 +16,9 @@ from ..sampling import sample
 from ..storage.store import Kept, Store
 from ..transform import Transform
 from ..waiting import Mapper, called, mapped, stop_if_abandoned
-from .faults import blamed_on_scan
 from .preparation import Preparation
 from .resample import Task, scan_on
+from .unreadable import blamed_on_scan
 
 STAGE = "Warping scans"
 ROUNDS = FULL[:2], FULL[:3]  # that sharpen the template, before every scan is warped to it

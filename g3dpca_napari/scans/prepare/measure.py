@@ -15,7 +15,7 @@ from ..scan import Scan
 from ..storage.store import Store
 from ..volume import Volume
 from ..waiting import stop_if_abandoned
-from .faults import blamed_on_scan
+from .unreadable import blamed_on_scan
 
 COPY_BYTES = 4 * FINE
 SCANNED_PLANE = 0.25  # a plane counts as scanned if this share of it is not padding

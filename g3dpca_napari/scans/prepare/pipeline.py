@@ -21,13 +21,13 @@ from ..scan import Scan
 from . import stages
 from .decide import Decisions, Evidence, decide
 from .deform import Deformed
-from .faults import Unreadable, listed
 from .resample import Resampled
 from .stages import Reference, Work
+from .unreadable import Unreadable, listed
 
 
 @dataclass(frozen=True, eq=False)
-class Request:
+class Inputs:
     scans: Sequence[Scan]
     options: LoadOptions
     # The scans to try as the template, which need not be among `scans`. With none, and no model,
@@ -48,10 +48,10 @@ class Prepared:
     errors: dict[str, str]  # why each of the others could not be read
 
 
-def prepare(request: Request, work: Work) -> Steps[Prepared]:
-    options, model = request.options, request.model
-    outside = [each for each in request.templates if each not in request.scans]
-    scans = [*request.scans, *outside]
+def prepare(inputs: Inputs, work: Work) -> Steps[Prepared]:
+    options, model = inputs.options, inputs.model
+    outside = [each for each in inputs.templates if each not in inputs.scans]
+    scans = [*inputs.scans, *outside]
 
     results = yield from stages.measure(scans, work)
     errors = {scan.name: each for scan, each in results.items() if isinstance(each, str)}
@@ -59,11 +59,11 @@ def prepare(request: Request, work: Work) -> Steps[Prepared]:
     if errors and not (options.skip_bad and measured):
         raise Unreadable(errors, others=bool(measured))
     usable = [
-        s for s in request.templates if s in measured and measured[s].intensity.resembles != "blank"
+        s for s in inputs.templates if s in measured and measured[s].intensity.resembles != "blank"
     ]
-    if request.templates and not usable:
-        faults = [errors.get(s.name, f"{s.name} is blank.") for s in request.templates]
-        raise listed("There is no scan to use as the template:", faults)
+    if inputs.templates and not usable:
+        reasons = [errors.get(s.name, f"{s.name} is blank.") for s in inputs.templates]
+        raise listed("There is no scan to use as the template:", reasons)
 
     if model:
         evidence = yield from stages.align_to_model(measured, model, work)
@@ -71,8 +71,8 @@ def prepare(request: Request, work: Work) -> Steps[Prepared]:
         evidence = yield from stages.align(
             measured, next(iter(usable), None), outside, options, work
         )
-    if request.region is not None or (model and model.preparation.neighbourhood):
-        evidence = yield from stages.align_on_region(evidence, request.region, model, work)
+    if inputs.region is not None or (model and model.preparation.neighbourhood):
+        evidence = yield from stages.align_on_region(evidence, inputs.region, model, work)
 
     decisions = decide(evidence, options, model.preparation if model else None)
     check_room(decisions.preparation.shape)

@@ -14,6 +14,7 @@ from ..resampling import resample
 from ..transform import Transform
 from ..volume import Volume
 
+LEAST_SHARE = 0.25  # of a downsampled voxel: under a half, so that thin parts are not lost
 OUTLINE = 0.1  # an organ is aligned by its outline, so look this share of its size beyond the mask
 
 
@@ -59,7 +60,7 @@ class Region:
         reach = OUTLINE * self.grid.extent.mean()
         margin = np.maximum(2, reach / self.grid.spacing).astype(int)
         grid = downsampled_grid(self.grid.cut(box_between(-margin, self.grid.shape + margin)))
-        inside = resample(self.mask, self.grid, grid) > 0.25
+        inside = resample(self.mask, self.grid, grid) > LEAST_SHARE
         near = maximum_filter(inside, size=2 * np.maximum(2, reach / grid.spacing).astype(int) + 1)
         return Downsampled(np.where(near, inside, np.float32(np.nan)), grid, None)
 

@@ -13,15 +13,15 @@ from ...progress import Steps
 from ..grid import Grid
 from ..intensity import survey
 from ..register.downsampled import Downsampled
-from ..register.members import Alignment, Placed, seen_on
+from ..register.members import AlignedCopy, Alignment, seen_on
 from ..register.regional import align_on_region
 from ..scan import Scan
 from ..storage.store import Store
 from ..transform import Transform
 from ..waiting import Mapper, called, mapped
-from .faults import blamed_on_scan
 from .measure import copy_of, stored
 from .region import Region, mask_on
+from .unreadable import blamed_on_scan
 
 SEARCHED = 0.2  # how far beyond a region's outline to look for it, as a share of its size
 
@@ -31,13 +31,13 @@ class Regional:
     """The region, and for each scan where it lies."""
 
     region: Region
-    placed: tuple[Placed, ...]  # with copies that show only the region's neighbourhood
+    placed: tuple[AlignedCopy, ...]  # with copies that show only the region's neighbourhood
     coverages: tuple[float, ...]
 
 
 def on_region(
     scans: Sequence[Scan],
-    placed: Sequence[Placed],
+    placed: Sequence[AlignedCopy],
     given: Region | Mapping[int, Any],
     whole: Alignment,
     template: Downsampled | int | None,
@@ -80,7 +80,7 @@ def _mask_copy(item: tuple[str, Grid, Any]) -> Downsampled:
     return Downsampled.of(mask[box], grid.cut(box), 0.0, None, count=1_000_000)
 
 
-def _centred(placed: Sequence[Placed], masks: Mapping[int, Downsampled]) -> list[Placed]:
+def _centred(placed: Sequence[AlignedCopy], masks: Mapping[int, Downsampled]) -> list[AlignedCopy]:
     """Shift the scans that have a mask, so that small organs start on each other."""
     centres = {n: placed[n][1].inverse(mask.centre) for n, mask in masks.items()}
     still = [centre for n, centre in centres.items() if not placed[n][1].moves]
@@ -91,7 +91,7 @@ def _centred(placed: Sequence[Placed], masks: Mapping[int, Downsampled]) -> list
     ]
 
 
-def _copy_near(focus: Grid, store: Store, item: tuple[Scan, Placed]) -> Placed:
+def _copy_near(focus: Grid, store: Store, item: tuple[Scan, AlignedCopy]) -> AlignedCopy:
     """The scan around the region, in more detail than its copy of the whole has."""
     scan, (member, transform) = item
     corners = focus.centre + (1 + 2 * SEARCHED) * (focus.corners - focus.centre)
@@ -105,6 +105,6 @@ def _copy_near(focus: Grid, store: Store, item: tuple[Scan, Placed]) -> Placed:
     return replace(member, copy=stored(store, near)), transform
 
 
-def _coverage(focus: Downsampled, placed: Placed) -> float:
+def _coverage(focus: Downsampled, placed: AlignedCopy) -> float:
     inside = focus.data == 1
     return float(seen_on(focus.grid, placed).known[inside].sum() / max(1, inside.sum()))

@@ -12,16 +12,16 @@ from ..grid import Grid, box_between
 from ..intensity import cleaned, survey
 from ..register.average import Average, blurred
 from ..register.downsampled import Downsampled, downsampled_grid
-from ..register.members import Placed, seen_on
+from ..register.members import AlignedCopy, seen_on
 from ..resampling import resample
 from ..scan import Scan
 from ..storage.store import Kept, Store
 from ..transform import Transform
 from ..waiting import Mapper, called, mapped, stop_if_abandoned
-from .faults import blamed_on_scan
 from .measure import Measurement, stored
 from .preparation import Preparation
 from .scaling import levels_of
+from .unreadable import blamed_on_scan
 
 ROUNDING = 1e-4  # of the tissues' contrast: any nearer to the background, the fill is exactly that
 TOUCHED = 0.05  # with more padding mixed into it, a voxel is not the scan's
@@ -32,8 +32,8 @@ class Task:
     scan: Scan
     measurement: Measurement
     transform: Transform
-    whole: Placed  # as it was before any alignment on a region
-    near: Placed  # with a copy of only the region's neighbourhood, if there is a region
+    whole: AlignedCopy  # as it was before any alignment on a region
+    near: AlignedCopy  # with a copy of only the region's neighbourhood, if there is a region
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,7 +19,7 @@ from ..register.downsampled import Downsampled, downsampled_grid
 from ..register.members import Alignment, Member, Registration
 from ..register.repeats import Repeat, find_repeats
 from ..scan import Scan
-from ..storage.reuse import Cache
+from ..storage.cache import Cache
 from ..storage.store import Store, open_store
 from ..transform import Transform
 from ..volume import Volume
@@ -27,13 +27,13 @@ from ..waiting import Mapper, called, mapped
 from . import quality
 from .decide import Decisions, Evidence
 from .deform import STAGE, Deformed, Deformer
-from .faults import fault_of
 from .measure import COPY_BYTES, Measurement
 from .measure import measure as measure_one
 from .preparation import Preparation
 from .region import Region
 from .regional import Regional, on_region
 from .resample import Resampled, Task, resample_all
+from .unreadable import read_error_of
 
 DEFORMING_COPIES = 6  # times those of resampling
 _CLASSES = (
@@ -81,7 +81,7 @@ def measure(scans: Sequence[Scan], work: Work) -> Steps[dict[Scan, Measurement |
     def still_fail(results: Sequence[Measurement | str]) -> bool:
         """A read may have failed for a passing reason, such as a network drive being away."""
         return all(
-            fault_of(s) == r for s, r in zip(scans, results, strict=True) if isinstance(r, str)
+            read_error_of(s) == r for s, r in zip(scans, results, strict=True) if isinstance(r, str)
         )
 
     size = sum(min(bytes_of(scan.shape), COPY_BYTES) for scan in scans)

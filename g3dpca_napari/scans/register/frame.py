@@ -7,7 +7,7 @@ from nibabel.affines import from_matvec
 
 from ..grid import Grid, box_between, shift
 from ..transform import IDENTITY, Transform
-from .members import Member, Placed
+from .members import AlignedCopy, Member
 
 CANDIDATES = 48
 THUMBNAIL = 12  # voxels a side
@@ -38,7 +38,7 @@ def most_typical(members: Sequence[Member]) -> int:
     return contributors[np.where(oddness <= np.median(oddness), likeness.round(4), -2).argmax()]
 
 
-def mean_pose(seed: Member, placed: Sequence[Placed]) -> Transform:
+def mean_pose(seed: Member, placed: Sequence[AlignedCopy]) -> Transform:
     """What gives the template the scans' mean size and tilt on their grids, and not the seed's."""
     axes, tilts = seed.grid.direction, []
     for member, transform in placed:
@@ -56,7 +56,7 @@ def off_lattice(grid: Grid, transform: Transform) -> Grid:
     return Grid(grid.shape, grid.affine @ shift(offset))
 
 
-def covered_by_most(lattice: Grid, placed: Sequence[Placed], *, within: bool = False) -> Grid:
+def covered_by_most(lattice: Grid, placed: Sequence[AlignedCopy], *, within: bool = False) -> Grid:
     """The box of the voxels of `lattice`, continued at will, that half of the scans reach.
 
     `within` keeps the lattice's own box, apart from ends that most scans fall far short of.

@@ -57,25 +57,25 @@ class Alignment:
     fitting: tuple[int, ...] = ()  # the members that made the average, the most typical first
 
 
-Placed = tuple[Member, Transform]
+AlignedCopy = tuple[Member, Transform]
 
 
 def located(target: Pyramid, member: Member) -> Registration:
     return compared(target.fine.image, (member, locate(target, member.copy.opened())))
 
 
-def refined(target: Pyramid, placed: Placed) -> Registration:
+def refined(target: Pyramid, placed: AlignedCopy) -> Registration:
     member, start = placed
     return compared(target.fine.image, (member, refine(target.fine, member.copy.opened(), start)))
 
 
-def nudged(target: Target, placed: Placed) -> Transform:
+def nudged(target: Target, placed: AlignedCopy) -> Transform:
     """A scan that was left in place stays there."""
     member, start = placed
     return refine(target, member.copy.opened(), start) if start.moves else start
 
 
-def retried(target: Pyramid, placed: Placed) -> Registration:
+def retried(target: Pyramid, placed: AlignedCopy) -> Registration:
     """The better of this transform and the best from starts that face any way."""
     member, copy = placed[0], placed[0].copy.opened()
     other = refine(target.fine, copy, locate(target, copy, turned=True))
@@ -83,15 +83,15 @@ def retried(target: Pyramid, placed: Placed) -> Registration:
     return compared(target.fine.image, (member, best))
 
 
-def seen_on(grid: Grid, placed: Placed) -> Downsampled:
+def seen_on(grid: Grid, placed: AlignedCopy) -> Downsampled:
     return placed[0].copy.opened().on(grid, placed[1])
 
 
-def compared(template: Downsampled, placed: Placed) -> Registration:
+def compared(template: Downsampled, placed: AlignedCopy) -> Registration:
     return Registration(placed[1], Agreement.between(template, seen_on(template.grid, placed)))
 
 
-def compared_with_others(average: Average, item: tuple[Placed, bool]) -> Registration:
+def compared_with_others(average: Average, item: tuple[AlignedCopy, bool]) -> Registration:
     """A scan fits an average that holds it better than it should, so it is taken out again."""
     placed, is_in_average = item
     seen = seen_on(average.grid, placed)
@@ -100,7 +100,7 @@ def compared_with_others(average: Average, item: tuple[Placed, bool]) -> Registr
     return Registration(placed[1], replace(Agreement.between(others, seen), coverage=coverage))
 
 
-def gain_from_moving(target: Pyramid, placed: Placed) -> float:
+def gain_from_moving(target: Pyramid, placed: AlignedCopy) -> float:
     """The share of the mismatch that the transform removes, or 0 if it is not worth making."""
     (member, found), coarse = placed, target.coarse
     if target.fine.image.known.sum() < LEAST_EVIDENCE or not len(coarse.points):

@@ -9,7 +9,7 @@ from ...progress import Steps
 from ..transform import Transform
 from ..waiting import Mapper, called, mapped
 from .downsampled import Downsampled
-from .members import Placed
+from .members import AlignedCopy
 from .similarity import refine
 from .starts import CLEARLY_BETTER, Pyramid, best_shift
 from .template import settled, template_of, without_drift
@@ -18,7 +18,7 @@ STAGE = "Aligning on the region"
 
 
 def align_on_region(
-    placed: Sequence[Placed],
+    placed: Sequence[AlignedCopy],
     contributors: Sequence[int],
     focus: Downsampled,
     template: Downsampled | None,
@@ -30,7 +30,7 @@ def align_on_region(
     `contributors`.
     """
 
-    def average(fitting: Sequence[Placed]) -> Steps[Downsampled]:
+    def average(fitting: Sequence[AlignedCopy]) -> Steps[Downsampled]:
         return _within(focus, (yield from template_of(focus.grid, fitting, mapper)))
 
     image = (
@@ -52,7 +52,7 @@ def _within(focus: Downsampled, image: Downsampled) -> Downsampled:
     return Downsampled(np.where(focus.known, image.on(focus.grid).data, np.nan), focus.grid, None)
 
 
-def _refined(target: Pyramid, placed: Placed) -> Transform:
+def _refined(target: Pyramid, placed: AlignedCopy) -> Transform:
     member, start = placed
     if not start.moves:
         return start

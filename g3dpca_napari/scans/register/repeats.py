@@ -8,11 +8,12 @@ import numpy as np
 from ...progress import Steps
 from ..grid import Grid
 from ..waiting import Mapper, called, mapped
-from .members import Placed, seen_on
+from .members import AlignedCopy, seen_on
 from .template import averaged
 
 STAGE = "Looking for repeat scans"
 BOX = 5  # voxels of the downsampled copies; anything wider is no fine detail
+WHOLE_BOX = 0.99  # as the share that was scanned, less rounding
 SAMPLES = 8_000
 OUTLINED_BY = 8  # scans, which are enough to tell where the anatomy is
 LEAST_SHARED = 500  # voxels that both scans cover
@@ -23,7 +24,7 @@ ROWS = 256  # of the correlations, at one time
 Repeat = tuple[int, int, float]  # two scans, and the correlation of their detail
 
 
-def find_repeats(grid: Grid, placed: Sequence[Placed], mapper: Mapper) -> Steps[list[Repeat]]:
+def find_repeats(grid: Grid, placed: Sequence[AlignedCopy], mapper: Mapper) -> Steps[list[Repeat]]:
     if len(placed) < 3:  # less their mean, two scans are always each other's opposite
         return []
     average = yield from averaged(grid, placed[:OUTLINED_BY], mapper)
@@ -33,14 +34,14 @@ def find_repeats(grid: Grid, placed: Sequence[Placed], mapper: Mapper) -> Steps[
     return (yield from called(STAGE, _alike, np.array(details)))
 
 
-def _detail(grid: Grid, voxels: np.ndarray, placed: Placed) -> np.ndarray:
+def _detail(grid: Grid, voxels: np.ndarray, placed: AlignedCopy) -> np.ndarray:
     from scipy.ndimage import uniform_filter
 
     seen = seen_on(grid, placed).data.T
     known = ~np.isnan(seen)
     level, share = (uniform_filter(each, BOX, np.float32) for each in (np.nan_to_num(seen), known))
     # Near the end of a scan the box is lopsided, alike in all scans that end there.
-    detail = np.where(share > 0.99, seen - level, np.nan).ravel()[voxels]
+    detail = np.where(share > WHOLE_BOX, seen - level, np.nan).ravel()[voxels]
     spread = np.sqrt(np.nansum(detail**2) / max(1, np.isfinite(detail).sum())) or 1
     return np.tanh(2 * detail / spread)  # or the strongest edges alone would decide
 

@@ -17,6 +17,7 @@ SAMPLES, DRAWN = 12_000, 400_000
 LEAST_SAMPLES = 60  # with fewer, seven parameters fit anything
 MOST_STEPS = 40
 LONGEST_STEP, SETTLED = 1.0, 0.004  # in voxels
+SAME_WAY = 0.7  # the cosine between two steps, which is about 45°
 OUTLIER = 2.5  # in standard deviations: a residual this large has half the weight
 SIZE_RANGE = (0.5, 2.0)  # a registration that leaves it has run away
 
@@ -75,7 +76,7 @@ def refine(target: Target, moving: Downsampled, start: Transform) -> Transform:
     for _ in range(MOST_STEPS):
         earlier, step = step, _step(target.design, target.seen_in(moving, found))
         # Between different people the step falls short, so it lengthens while its direction holds.
-        holds = step @ earlier > 0.7 * np.linalg.norm(step) * np.linalg.norm(earlier)
+        holds = step @ earlier > SAME_WAY * np.linalg.norm(step) * np.linalg.norm(earlier)
         stride = min(2 * stride, 4) if holds else (1 if step @ earlier >= 0 else min(1, stride) / 2)
         length = stride * float(np.linalg.norm(step)) / voxel
         if length < SETTLED:

@@ -15,7 +15,7 @@ from .agreement import GOOD_DETAIL, LEAST_DETAIL, Agreement
 from .average import Average
 from .downsampled import Downsampled, downsampled_grid
 from .frame import covered_by_most, mean_pose, most_typical, off_lattice
-from .members import Alignment, Member, Placed, Registration
+from .members import AlignedCopy, Alignment, Member, Registration
 from .similarity import Target
 from .starts import Pyramid
 
@@ -52,7 +52,7 @@ def align(
         lattice = seed.grid if anchored else off_lattice(seed.grid, found[seed].transform)
         return covered_by_most(lattice, contributors, within=chosen is not None)
 
-    def update(work: Callable[[Placed], Registration], which: list[Member]) -> Steps[None]:
+    def update(work: Callable[[AlignedCopy], Registration], which: list[Member]) -> Steps[None]:
         results = yield from mapped(STAGE, mapper, work, _placed(found, which))
         found.update(zip(which, results, strict=True))
 
@@ -116,11 +116,11 @@ def effective_mode(members: Sequence[Member], mode: str) -> str:
 
 
 def settled(
-    placed: list[Placed],
+    placed: list[AlignedCopy],
     contributors: Sequence[int],
-    average: Callable[[Sequence[Placed]], Steps[Downsampled]],
+    average: Callable[[Sequence[AlignedCopy]], Steps[Downsampled]],
     mapper: Mapper,
-) -> Steps[list[Placed]]:
+) -> Steps[list[AlignedCopy]]:
     """Align to the `average` of the contributors, and average again, until they hardly move."""
     for _ in range(MOST_ROUNDS):
         target = yield from called(
@@ -137,7 +137,7 @@ def settled(
 
 
 def without_drift(
-    placed: Sequence[Placed],
+    placed: Sequence[AlignedCopy],
     found: list[Transform],
     contributors: Sequence[int],
     centre: np.ndarray,
@@ -149,11 +149,11 @@ def without_drift(
     return [each @ drift.about(centre).inverse if each.moves else each for each in found]
 
 
-def template_of(grid: Grid, placed: Sequence[Placed], mapper: Mapper) -> Steps[Downsampled]:
+def template_of(grid: Grid, placed: Sequence[AlignedCopy], mapper: Mapper) -> Steps[Downsampled]:
     return (yield from called(STAGE, (yield from averaged(grid, placed, mapper)).filled))
 
 
-def averaged(grid: Grid, placed: Sequence[Placed], mapper: Mapper) -> Steps[Average]:
+def averaged(grid: Grid, placed: Sequence[AlignedCopy], mapper: Mapper) -> Steps[Average]:
     average = Average(grid)
     yield from mapped("Averaging scans", mapper, partial(one.seen_on, grid), placed, average.add)
     return average
@@ -185,7 +185,7 @@ def _located(
     return {each: found[each] for each in members}, came_aligned
 
 
-def _placed(found: Found, members: Iterable[Member]) -> list[Placed]:
+def _placed(found: Found, members: Iterable[Member]) -> list[AlignedCopy]:
     return [(each, found[each].transform) for each in members]
 
 

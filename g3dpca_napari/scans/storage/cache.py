@@ -1,203 +1,131 @@
-"""The folder of prepared volumes.
+"""Serve a stage's result from the cache, if nothing that went into it has changed."""
 
-Each entry is a folder of volumes. Its index is written last, so an entry with no index is never
-served. Whoever uses an entry holds a lock beside it, which a kill releases. A reader locks and
-then looks for the index; a remover deletes the index and then looks for locks. So neither needs to
-wait for the other, and the volumes of an open cohort stay until it is closed.
-"""
-
-import math
-import os
-import re
-import secrets
-import shutil
-import weakref
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, fields, is_dataclass
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
-from ...errors import InputError
+import numpy as np
 
-INDEX = "index"
-DEFAULT_CAP_GB = 20.0
+from ...progress import Steps
+from ..memory import is_resident
+from ..scan import Scan, stamp_of
+from ..waiting import called
+from . import folder, records
+from .store import Store, Stored, open_store
 
-_ENTRY = re.compile(r"[0-9a-f]{32}-[0-9a-f]{16}")
-_own_locks: set[Path] = set()  # on some network drives, a process cannot see its own locks
+# Those whose next release could read or place a scan differently.
+_LIBRARIES = ("dcm2niix", "imagecodecs", "nibabel", "pydicom", "pynrrd", "SimpleITK", "tifffile")
+RECENT = 4
 
-
-class Lease:
-    """Keeps an entry's volumes on disk for as long as this object lives."""
-
-    def __init__(self, folder: Path) -> None:
-        from filelock import FileLock
-
-        self.folder = folder
-        path = folder.with_name(f"{folder.name}.{secrets.token_hex(8)}.lock")
-        lock = FileLock(path, thread_local=False)
-        lock.acquire(timeout=10)
-        _own_locks.add(path)
-        owner = os.getpid()
-
-        def release() -> None:
-            if os.getpid() == owner:
-                with suppress(OSError):
-                    lock.release()
-                    _own_locks.discard(path)
-                    path.unlink(missing_ok=True)
-                    _remove_if_abandoned(folder)
-
-        self.release = weakref.finalize(self, release)
-
-    def publish(self, index: bytes) -> None:
-        """Make the entry available to later loads."""
-        draft = self.folder / "draft"
-        draft.write_bytes(index)
-        draft.replace(self.folder / INDEX)
+recent: dict[str, Any] = {}
 
 
-def cache_folder() -> Path:
-    """Where prepared volumes are kept."""
-    if chosen := os.environ.get("G3DPCA_CACHE"):
-        return Path(chosen).expanduser().absolute() / "prepared"
-    from platformdirs import user_cache_path
-
-    return user_cache_path("g3dpca-napari", appauthor=False) / "prepared"
-
-
-def cache_cap() -> int:
-    """The most bytes that are kept for later."""
-    text = os.environ.get("G3DPCA_CACHE_GB") or DEFAULT_CAP_GB
-    with suppress(ValueError):
-        if 0 <= float(text) < math.inf:
-            return int(float(text) * 1e9)
-    raise InputError(f"G3DPCA_CACHE_GB is {text!r}, and must be a number of at least 0.")
+def key_of(*inputs: object) -> str:
+    """A digest of the inputs and of this code. A scan counts by its files, and not by its name."""
+    digest = hashlib.sha256(_code_digest())
+    for chunk in _chunks(inputs, cache(stamp_of)):  # the frames of a series share its files
+        digest.update(chunk)
+    return digest.hexdigest()[:32]
 
 
-def cache_size() -> int:
-    """The bytes that `clear_cache` would give up."""
-    return sum(_size(entry) for entry in _entries() if _is_whole(entry) or not _is_in_use(entry))
+@dataclass(frozen=True)
+class Cache:
+    classes: tuple[type, ...]  # that results are made of
+    keeps: bool  # anything for later loads
 
-
-def clear_cache() -> int:
-    """Delete all prepared volumes and return their bytes. An open cohort's go when it is closed."""
-    size = cache_size()
-    for entry in _entries():
-        _evict(entry)
-    return size
-
-
-def find(key: str) -> tuple[Lease, bytes] | None:
-    """The entry for `key` and its index, if there is one."""
-    _sweep()
-    for entry in _entries():
-        if entry.name.startswith(key) and _is_whole(entry):
-            with suppress(OSError):
-                _make_private(entry.parent)
-                lease = Lease(entry)
-                index = (entry / INDEX).read_bytes()
-                os.utime(entry / INDEX)
-                return lease, index
-    return None
-
-
-def forget(lease: Lease) -> None:
-    """Drop an entry that turned out to be of no use."""
-    _evict(lease.folder)
-    lease.release()
-
-
-def reserve(key: str | None, size: int) -> Lease:
-    """A new, empty entry with room for `size` bytes. Raises OSError if there can be none."""
-    root = cache_folder()
-    root.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    root.mkdir(mode=0o700, exist_ok=True)
-    _make_private(root)
-    _make_room(root, size)
-    lease = Lease(root / f"{key or secrets.token_hex(16)}-{secrets.token_hex(8)}")
-    lease.folder.mkdir(mode=0o700)
-    return lease
-
-
-def _make_private(root: Path) -> None:
-    if hasattr(os, "getuid"):
-        if root.stat().st_uid != os.getuid():
-            raise PermissionError(0, "it belongs to another user")
-        root.chmod(0o700)
-
-
-def _make_room(root: Path, size: int) -> None:
-    """Evict the least recently used entries until `size` fits under the cap and on the disk."""
-    _sweep()
-    sizes = {entry: _size(entry) for entry in _entries() if _is_whole(entry)}
-    if shutil.disk_usage(root).free + sum(sizes.values()) < size:
-        raise OSError(0, "the disk is full")
-    cap = cache_cap()
-    allowed = cap - size if size <= cap else cap  # what is over the cap is never kept for later
-    for entry in sorted(sizes, key=_last_used):
-        if sum(sizes.values()) <= allowed and shutil.disk_usage(root).free >= size:
-            break
-        _evict(entry)
-        del sizes[entry]
-
-
-def _sweep() -> None:
-    """Remove what killed programs left unfinished."""
-    for entry in _entries():
-        _remove_if_abandoned(entry)
-
-
-def _entries() -> list[Path]:
-    try:
-        return [each for each in cache_folder().iterdir() if _ENTRY.fullmatch(each.name)]
-    except OSError:
-        return []
-
-
-def _is_whole(entry: Path) -> bool:
-    return os.access(entry / INDEX, os.F_OK)
-
-
-def _last_used(entry: Path) -> float:
-    try:
-        return (entry / INDEX).stat().st_mtime
-    except OSError:
-        return 0.0
-
-
-def _size(entry: Path) -> int:
-    try:
-        return sum(each.stat().st_size for each in entry.iterdir())
-    except OSError:  # another process is removing it
-        return 0
-
-
-def _locks(entry: Path) -> list[Path]:
-    return list(entry.parent.glob(f"{entry.name}.*.lock"))
-
-
-def _is_in_use(entry: Path) -> bool:
-    from filelock import FileLock
-
-    for path in _locks(entry):
-        if path in _own_locks:
-            return True
+    def cached[T](
+        self,
+        inputs: Sequence[object],
+        size: int,
+        make: Callable[[Store], Steps[T]],
+        still_holds: Callable[[T], bool] = lambda _: True,
+    ) -> Steps[T]:
+        """The result for these inputs, or else `make` it with a store of about `size` bytes."""
+        stage = "Looking in the cache"
+        key = (yield from called(stage, key_of, *inputs)) if self.keeps else None
+        if key and (found := (yield from called(stage, self._reused, key, still_holds))):
+            return found[0]
+        store, lease = yield from called(stage, open_store, key, size)
         try:
-            with FileLock(path, timeout=0):
-                pass
-        except OSError:  # which a timeout is
-            return True
-    return False
+            result = yield from make(store)
+            if lease:
+                yield from called("Filling the cache", keep, result, lease, key, inputs)
+        except BaseException:
+            if lease:
+                lease.release()
+            raise
+        return result
+
+    def remembered[T](
+        self, inputs: Sequence[object], make: Callable[[Store], Steps[T]]
+    ) -> Steps[T]:
+        """The same for a small result. If nothing is kept on disk, the last few stay in memory."""
+        if self.keeps and folder.cache_cap():
+            return (yield from self.cached(inputs, 0, make))
+        key = yield from called("Looking in the cache", key_of, *inputs)
+        result = recent.pop(key) if key in recent else (yield from make(Store()))
+        recent[key] = result
+        for old in list(recent)[:-RECENT]:
+            recent.pop(old, None)
+        return result
+
+    def _reused(self, key: str, still_holds: Callable[[Any], bool]) -> tuple[Any] | None:
+        if (found := folder.find(key)) is None:
+            return None
+        lease, index = found
+        with suppress(ValueError, LookupError, TypeError):  # a torn index is simply made again
+            result, files = records.loads(index, self.classes, lease.folder)
+            _adopt(files, lease)
+            if all(each.is_whole for each in files) and still_holds(result):
+                return (result,)
+        folder.forget(lease)
+        return None
 
 
-def _evict(entry: Path) -> None:
-    with suppress(OSError):
-        (entry / INDEX).unlink()
-    _remove_if_abandoned(entry)
+def keep(result: object, lease: folder.Lease, key: str | None, inputs: Iterable[object]) -> None:
+    """Tie a result to its folder, and offer it to later loads. Failing to loses nothing."""
+    index, files, on_disk = records.dumps(result)
+    _adopt(files, lease)
+    fits = len(index) + sum(each.nbytes for each in files) <= folder.cache_cap()
+    if key and on_disk and fits and key == key_of(*inputs):  # no file changed meanwhile
+        with suppress(OSError):
+            lease.publish(index)
 
 
-def _remove_if_abandoned(entry: Path) -> None:
-    # The index is looked for twice, since a load may finish and let go between the two tests.
-    if not _is_whole(entry) and not _is_in_use(entry) and not _is_whole(entry):
-        shutil.rmtree(entry, ignore_errors=True)
-        for path in _locks(entry):
-            with suppress(OSError):
-                path.unlink()
+def _adopt(files: Sequence[Stored], lease: folder.Lease) -> None:
+    resident = is_resident(sum(each.nbytes for each in files))
+    for each in files:
+        each.lease, each.resident = lease, resident
+
+
+def _chunks(value: Any, stamp: Callable[[Sequence[Path]], str]) -> Iterator[bytes | memoryview]:
+    if isinstance(value, np.ndarray):
+        yield repr((value.shape, value.dtype)).encode()
+        yield np.asfortranarray(value).T.data
+    elif isinstance(value, Stored):
+        yield value.path.name.encode()  # which is random, and never used again
+    elif isinstance(value, Scan):
+        yield from _chunks([value.part, value.unit, value.stamp, stamp(value.files)], stamp)
+    elif is_dataclass(value):
+        yield from _chunks([getattr(value, each.name) for each in fields(value)], stamp)
+    elif isinstance(value, list | tuple):
+        yield b"["
+        for item in value:
+            yield from _chunks(item, stamp)
+        yield b"]"
+    else:
+        yield f"{value.item() if isinstance(value, np.generic) else value!a},".encode()
+
+
+@cache
+def _code_digest() -> bytes:
+    """Any change to how scans are read or prepared is a new version, with no number to forget."""
+    digest = hashlib.sha256(" ".join(map(version, _LIBRARIES)).encode())
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.digest()

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...errors import InputError
 from .. import memory
-from . import cache
+from . import folder
 
 MOST_MAPS = 64  # each keeps a file open, and macOS allows a program 256
 _maps: WeakSet[Any] = WeakSet()
@@ -27,7 +27,7 @@ class Stored:
     dtype: np.dtype
     resident: bool = False  # read once and kept, rather than mapped afresh each time
     array: np.ndarray | None = field(default=None, repr=False)
-    lease: cache.Lease | None = field(default=None, repr=False)
+    lease: folder.Lease | None = field(default=None, repr=False)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         array = self.array
@@ -94,13 +94,13 @@ class Store:
         )
 
 
-def open_store(key: str | None, size: int) -> tuple[Store, cache.Lease | None]:
+def open_store(key: str | None, size: int) -> tuple[Store, folder.Lease | None]:
     """A place for `size` bytes. With a `key`, they go to disk even if they fit in memory."""
     resident, may_hold = memory.is_resident(size), size <= memory.available_memory() / 2
-    if resident and (key is None or size >= cache.cache_cap()):
+    if resident and (key is None or size >= folder.cache_cap()):
         return Store(), None
     try:
-        lease = cache.reserve(key, size)
+        lease = folder.reserve(key, size)
     except OSError as error:
         if may_hold:
             return Store(), None
@@ -117,6 +117,6 @@ def _no_room(error: OSError, size: int = 0) -> InputError:
     amount = f" ({size / 1e9:.3g} GB)" if size else ""
     return InputError(
         f"The cohort{amount} is too large for memory, and cannot be kept in "
-        f"{cache.cache_folder()}: {error.strerror or error}. Make room, set G3DPCA_CACHE to "
+        f"{folder.cache_folder()}: {error.strerror or error}. Make room, set G3DPCA_CACHE to "
         "another folder, or choose a larger spacing."
     )

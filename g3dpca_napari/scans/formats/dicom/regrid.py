@@ -10,6 +10,7 @@ from ... import limits
 from ..header import Refused
 
 _TOLERANCE = 0.1  # of a voxel: positions in headers are rounded
+_UPRIGHT = 0.25  # pixels of sideways drift over the whole stack, which are not worth resampling
 
 
 def regrid(
@@ -29,7 +30,7 @@ def regrid(
         heights, np.linspace(0, heights[-1], len(heights)), 0, _TOLERANCE * gaps.mean()
     )
     planes = len(heights) if even else round(heights[-1] / max(gaps.min(), np.median(gaps) / 4)) + 1
-    upright = abs(shifts).max() < 2.5 * _TOLERANCE
+    upright = abs(shifts).max() < _UPRIGHT
     low = np.zeros(2) if upright else np.floor(shifts.min(axis=0) + _TOLERANCE)
     high = np.zeros(2) if upright else np.ceil(shifts.max(axis=0) - _TOLERANCE)
     size = tuple((data.shape[:2] + high - low).astype(int).tolist())

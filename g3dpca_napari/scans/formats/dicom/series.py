@@ -28,6 +28,7 @@ _PARTS = {
     **dict.fromkeys(("OP", "OUT_PHASE", "OPP_PHASE"), "opposed"),
     "LOCALIZER": "localiser",
 }
+_OVERLAP = 0.25  # of the planes: up to so many repeat where two runs of the table overlap
 _SAME_PLANE = 0.05  # of a pixel
 _SAME_SIZE = 0.002  # of a pixel
 _SAME_DIRECTION = 0.01  # in direction cosines
@@ -155,8 +156,7 @@ def _volumes(images: tuple[Image, ...], normal: np.ndarray) -> tuple[list[list[S
     starts = np.flatnonzero(np.diff(corners[order] @ normal) > _SAME_PLANE * pixel) + 1
     planes = [np.sort(plane) for plane in np.split(order, starts)]
     repeats = np.array([len(plane) for plane in planes])
-    # A few repeated planes are where two runs of the table overlap.
-    if repeats.min() != repeats.max() and np.mean(repeats > 1) > 0.25:
+    if repeats.min() != repeats.max() and np.mean(repeats > 1) > _OVERLAP:
         raise Refused(
             "its volumes do not all have the same slices, so files are missing. "
             "Copy or export the series again."

@@ -17,24 +17,24 @@ def match_to(volume: np.ndarray, mean: np.ndarray) -> float:
     return scans.correlation(scans.subsample(np.asarray(volume)), scans.subsample(mean))
 
 
-def doubts_on(model: Model, rmse: float, match: float, spread: float) -> list[str]:
+def outlier_flags(model: Model, rmse: float, match: float, spread: float) -> list[str]:
     """The reasons to doubt a scan. `spread` is the standard deviation of the model's mean."""
-    doubts = []
+    flags = []
     subjects = max(2, model.preparation.subjects if model.preparation else 2)
     if model.match_range is not None:
         least, greatest = model.match_range
         if least > 0 and scans.is_far_below(match, _unseen_match(least, subjects)):
-            doubts.append(
+            flags.append(
                 f"It may be of another contrast or badly aligned: its match to the mean is "
                 f"{match:.2f}, and the training scans had {least:.2f} to {greatest:.2f}."
             )
     least, greatest = model.error_range
     unseen = greatest * (subjects + 1) / (subjects - 1)
     if rmse > max(FAR_ERROR * unseen, NEGLIGIBLE_ERROR * spread):
-        doubts.append(
+        flags.append(
             f"Its RMSE is {rmse:.3g}, and the training scans had {least:.3g} to {greatest:.3g}."
         )
-    return doubts
+    return flags
 
 
 def _unseen_match(match: float, subjects: int) -> float:

@@ -33,18 +33,18 @@ def blamed_on_scan(name: str) -> Iterator[None]:
 
 
 class Unreadable(InputError):
-    """Scans could not be read. `faults` has the message for each, by its name."""
+    """Scans could not be read. `errors` has the message for each, by its name."""
 
-    def __init__(self, faults: dict[str, str], others: bool) -> None:
-        super().__init__(faults, others)
-        self.faults, self.others = faults, others
+    def __init__(self, errors: dict[str, str], others: bool) -> None:
+        super().__init__(errors, others)
+        self.errors, self.others = errors, others
 
     def __str__(self) -> str:
         some = (
-            f"{counted(len(self.faults), 'scan')} could not be read. Use skip_bad to load the rest."
+            f"{counted(len(self.errors), 'scan')} could not be read. Use skip_bad to load the rest."
         )
         return str(
-            listed(some if self.others else "No scan could be read:", [*self.faults.values()])
+            listed(some if self.others else "No scan could be read:", [*self.errors.values()])
         )
 
 
@@ -53,7 +53,7 @@ def listed(heading: str, messages: Sequence[str]) -> InputError:
     return InputError("\n".join([heading, *(f"- {message}" for message in messages)]))
 
 
-def fault_of(scan: Scan) -> str:
+def read_error_of(scan: Scan) -> str:
     """Why the scan cannot be read, if it cannot."""
     try:
         scan.read()
@@ -70,12 +70,12 @@ def damage_in(scans: Sequence[Scan]) -> Steps[dict[str, str]]:
     deadline = time.monotonic() + BRIEF_LOOK
 
     def fault(scan: Scan) -> str:
-        return fault_of(scan) if time.monotonic() < deadline else ""
+        return read_error_of(scan) if time.monotonic() < deadline else ""
 
     ordered = sorted(scans, key=_bytes_on_disk)
     mapper = threads_for(scan.shape for scan in scans)
-    faults = yield from mapped("Checking the other files", mapper, fault, ordered)
-    return {scan.name: each for scan, each in zip(ordered, faults, strict=True) if each}
+    errors = yield from mapped("Checking the other files", mapper, fault, ordered)
+    return {scan.name: each for scan, each in zip(ordered, errors, strict=True) if each}
 
 
 def _bytes_on_disk(scan: Scan) -> int:

@@ -14,7 +14,7 @@ from .prepare.flags import Code
 _QUIET = (Code.UNUSUAL, Code.PARTIAL)
 
 
-def doubts_about(cohort: Cohort, *, keywords: bool = True) -> list[str]:
+def warnings_about(cohort: Cohort, *, keywords: bool = True) -> list[str]:
     """Lines on what was left out without being asked, or is in doubt.
 
     `keywords` is whether the reader can act on advice that names one of `load_cohort`'s.
@@ -47,5 +47,5 @@ def doubts_about(cohort: Cohort, *, keywords: bool = True) -> list[str]:
 
 def warn_about(cohort: Cohort) -> None:
     """Give those lines as one warning, at the call of the public function that calls this."""
-    if doubts := doubts_about(cohort):
-        warnings.warn("\n".join(doubts), stacklevel=3)
+    if lines := warnings_about(cohort):
+        warnings.warn("\n".join(lines), stacklevel=3)
