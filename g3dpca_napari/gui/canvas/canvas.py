@@ -152,6 +152,7 @@ class Canvas:
     def _follow_layout(self) -> None:
         untouched = self._framing.untouched
         if self._sliced and self._viewer_settings.taken:
+            self._hold_the_picture()
             with self._changing():
                 make_room_for_names(self._viewer, self._window)
         if untouched:
