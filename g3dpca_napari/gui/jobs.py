@@ -10,7 +10,8 @@ from qtpy.QtCore import QObject, QThreadPool, QTimer
 
 from ..parallel import blas_shared_by
 from ..workspace.jobs import Job, Jobs
-from .canvas.canvas import BREAK_MS, Canvas
+from .canvas.canvas import Canvas
+from .canvas.pause import BREAK_MS
 
 REPORT_SECONDS = 0.15  # each report repaints the window, which is costly without a GPU
 THREADS = 16  # so that a long job never holds up a short one

@@ -74,7 +74,7 @@ class Window:
         users = attached_to(self.viewer).canvas.users_layers()
         ours = (each for each in self.viewer.layers if each not in users)
         return next(
-            (e for e in ours if isinstance(e.data, ViewArray) and e.data.view.name == view), None
+            (e for e in ours if isinstance(e.data, ViewArray) and e.data.view.title == view), None
         )
 
     def assert_rmse_is_that_of_the_pixels(self):

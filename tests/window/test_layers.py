@@ -63,3 +63,11 @@ def test_the_residual_s_colour_bar_follows_its_layer(fitted):
     fitted.viewer.layers["Residual"].colormap = "green"
     top, bottom = bar()
     assert top[1] > 240 and top[0] == 0 and bottom.max() < 15
+
+
+def test_a_screenshot_right_after_a_change_of_panels_shows_them(fitted):
+    fitted.workspace.show(baseline="DCT")
+    fitted.settle().qtbot.wait(250)
+    fitted.workspace.show(baseline=None)
+    for third in np.array_split(grabbed(fitted)[150:], 3, axis=1):
+        assert third.std(axis=(0, 1)).min() > 5

@@ -19,6 +19,7 @@ from .layer_set import KEPT, LayerSet
 from .marks import Marks
 from .navigation import make_room_for_names, read_sliders, set_sliders, sliders_set_once
 from .orientation import side_letters
+from .pause import PaintPause
 from .pointer import Pointer, Shown
 from .view_array import ViewArray
 from .viewer_settings import ViewerSettings
@@ -26,7 +27,6 @@ from .viewer_settings import ViewerSettings
 DRAWN = COMPARED | {"loaded", "model", "pending", "scene", "covered"}
 MOVED = frozenset({"subject", "axis", "point"})
 MARKED = ("visible", "name", "removed", "reordered", "contrast_limits", "colormap", "gamma")
-BREAK_MS = 10  # between slow steps on the window's thread, in which it hears the user
 LAYOUT_MS = 100  # by when Qt has given new sliders their width
 MORE_PANELS = "more panels"  # the lane that waits for layers beyond those that are kept
 PLACEHOLDER = "g3dpca placeholder"
@@ -49,8 +49,7 @@ class Canvas:
         self._laid_out.timeout.connect(self._follow_layout)
         self._idle = QTimer(window, singleShot=True, interval=LAYOUT_MS)
         self._idle.timeout.connect(self._tidy)
-        self._held = QTimer(window, singleShot=True, interval=BREAK_MS)
-        self._held.timeout.connect(partial(self.widget.setUpdatesEnabled, True))
+        self._pause = PaintPause(self.widget)
         workspace.changed.connect(self._heard, priority=2)
         viewer.events.theme.connect(lambda: self._laid_out.start())
         viewer.canvas.events.size.connect(lambda: self._laid_out.start())
@@ -79,7 +78,7 @@ class Canvas:
     def goes_before(self, job: Job) -> bool:
         """Whether a change of panels is under way that this job is no part of."""
         is_adding = self._workspace.jobs.busy(MORE_PANELS)
-        return job.lane != MORE_PANELS and (is_adding or self._held.isActive())
+        return job.lane != MORE_PANELS and (is_adding or self._pause.active)
 
     def get_ready_for(self, job: Job) -> bool:
         """Take one slow step that showing its result would need. True if one was left."""
@@ -92,7 +91,7 @@ class Canvas:
             else:
                 return False
             if added:
-                self._hold_the_picture()
+                self._pause.start()
                 self._move()  # napari has stretched the sliders over every layer
             return added or self._viewer_settings.prepare_letters()
 
@@ -152,7 +151,7 @@ class Canvas:
     def _follow_layout(self) -> None:
         untouched = self._framing.untouched
         if self._sliced and self._viewer_settings.taken:
-            self._hold_the_picture()
+            self._pause.start()
             with self._changing():
                 make_room_for_names(self._viewer, self._window)
         if untouched:
@@ -176,14 +175,14 @@ class Canvas:
         ):
             self._layers.repaint(scene.views, space)
         elif space and scene.picture is not None:
-            self._hold_the_picture()
+            self._pause.start()
             self._viewer_settings.take(self.users_layers())
             self._layers.show_picture(scene.picture)
             viewer.dims.ndisplay = 2
             set_sliders(viewer.dims, space, 0, (0, 0, 0), 2)
             self._fit_to_view()
         elif space and scene.views:
-            self._hold_the_picture()
+            self._pause.start()
             self._viewer_settings.take(self.users_layers())
             with sliders_set_once(viewer.dims):
                 self._layers.arrange(scene.views, space)
@@ -195,11 +194,6 @@ class Canvas:
             self._viewer_settings.give_back()
         if self._viewer_settings.taken and viewer.scene.camera.mouse_pan != (scene.drag is None):
             viewer.scene.camera.mouse_pan = scene.drag is None
-
-    def _hold_the_picture(self) -> None:
-        """Half-changed panels are then never painted, and the user is heard before the new ones."""
-        self.widget.setUpdatesEnabled(False)
-        self._held.start()
 
     def _fit_to_view(self) -> None:
         if self._space and self._layers and self._showing:
