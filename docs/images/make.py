@@ -24,14 +24,15 @@ workspace.update(wide=True)
 
 
 def picture() -> Image.Image:
-    until = time.monotonic() + 0.3
-    while workspace.jobs.busy() or time.monotonic() < until:
+    """Once the window has been idle for a while: new panels take a few turns to settle."""
+    idle_turns = 0
+    while idle_turns < 40:
         QApplication.processEvents()
-        until = time.monotonic() + 0.3 if workspace.jobs.busy() else until
+        time.sleep(0.01)
+        idle_turns = 0 if workspace.jobs.busy() else idle_turns + 1
     return ImageQt.fromqimage(window.grab().toImage()).convert("RGB")
 
 
-picture()  # the first paint is slow, and the plot follows it
 picture().save(HERE / "viewer.png", optimize=True)
 
 fitted, frames = workspace.state.ranks, []
@@ -52,7 +53,5 @@ tour.end()
 workspace.update(tab="Statistics", wide=True)
 workspace.set_ranks((16, 20, 14))
 workspace.tool(Regression).test(Question("age", ranks=workspace.state.ranks))
-picture()
-picture()
 picture().save(HERE / "effect.png", optimize=True)
 viewer.close()
