@@ -175,14 +175,14 @@ class Canvas:
         ):
             self._layers.repaint(scene.views, space)
         elif space and scene.picture is not None:
-            self._pause.start()
+            self._pause.start(new_panels=True)
             self._viewer_settings.take(self.users_layers())
             self._layers.show_picture(scene.picture)
             viewer.dims.ndisplay = 2
             set_sliders(viewer.dims, space, 0, (0, 0, 0), 2)
             self._fit_to_view()
         elif space and scene.views:
-            self._pause.start()
+            self._pause.start(new_panels=True)
             self._viewer_settings.take(self.users_layers())
             with sliders_set_once(viewer.dims):
                 self._layers.arrange(scene.views, space)
