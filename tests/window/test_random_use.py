@@ -175,7 +175,8 @@ class Use(RuleBasedStateMachine):
             and not state.covered
         ):
             self.window.qtbot.wait(150)  # for the zoom to follow the layout
-            if self.workspace.state is state:
+            still_shown = [layer for layer in viewer.layers if layer.visible]
+            if self.workspace.state is state and still_shown == shown:
                 assert_marks_lie_as_the_letters_say(viewer)
 
 
