@@ -10,7 +10,7 @@ _last_folder = Path()
 
 
 def _chosen(path: str) -> Path | None:
-    """The next dialog starts beside it, and so never within a folder of scans that was chosen."""
+    """The next dialog starts in the folder that holds it."""
     global _last_folder
     if not path:
         return None
