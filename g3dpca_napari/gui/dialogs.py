@@ -32,8 +32,11 @@ def results_folder(parent: QWidget, title: str) -> tuple[Path | None, bool]:
 
 
 def files(parent: QWidget, title: str) -> list[Path]:
-    chosen = QFileDialog.getOpenFileNames(parent, title, str(_last_folder))[0]
-    return list(filter(None, map(_chosen, chosen)))
+    """The next dialog starts beside their folder, so that nothing is saved among scans."""
+    paths = list(map(Path, QFileDialog.getOpenFileNames(parent, title, str(_last_folder))[0]))
+    if paths:
+        _chosen(str(paths[0].parent))
+    return paths
 
 
 def file(parent: QWidget, title: str, kinds: str) -> Path | None:
@@ -52,8 +55,9 @@ def destination_and_kind(
     """`kinds` gives each of the dialog's filters its ending, for a name that has none of them."""
     start = str(_last_folder / suggestion)
     chosen, kind = QFileDialog.getSaveFileName(parent, title, start, ";;".join(kinds))
-    if not _chosen(chosen) or chosen.lower().endswith(tuple(kinds.values())):
-        return _chosen(chosen), kind
+    path = _chosen(chosen)
+    if not path or chosen.lower().endswith(tuple(kinds.values())):
+        return path, kind
     path = Path(chosen + kinds.get(kind, next(iter(kinds.values()))))  # not yet asked about
     return path if not path.exists() or confirm(parent, f"Replace {path.name}?") else None, kind
 

@@ -1,8 +1,6 @@
 """The table of scans, in a dock of its own: correct it, save it, and load it."""
 
-import os
 from collections.abc import Collection
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -61,10 +59,10 @@ class ScanTablePanel(Panel):
 
 def _shortened(files: Collection[str]) -> list[str]:
     """Without the folder that all share, which would fill the column."""
-    with suppress(ValueError):  # there are none, or they are on several drives
-        shared = os.path.commonpath([Path(each).parent for each in files if each])
-        return [each and str(Path(each).relative_to(shared)) for each in files]
-    return list(files)
+    from ..scans import shared_folder
+
+    shared = shared_folder(Path(each).parent for each in files if each)
+    return [each and str(Path(*Path(each).parts[len(shared) :])) for each in files]
 
 
 def open_scan_table(attachment: Attachment) -> ScanTablePanel:

@@ -6,6 +6,7 @@ from .find.listing import AmbiguousVolume as AmbiguousVolume
 from .find.listing import Listing as Listing
 from .find.reading import can_read as can_read
 from .find.reading import read_volume as read_volume
+from .find.search import shared_folder as shared_folder
 from .find.table import table_of as table_of
 from .formats import describe as describe
 from .formats.tags import OUR_MARK as OUR_MARK

@@ -126,6 +126,7 @@ def _chunks(value: Any, stamp: Callable[[Sequence[Path]], str]) -> Iterator[byte
 def _code_digest() -> bytes:
     """Any change to how scans are read or prepared is a new version, with no number to forget."""
     digest = hashlib.sha256(" ".join(map(version, _LIBRARIES)).encode())
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+    scans = Path(__file__).parents[1]
+    for path in sorted([*scans.rglob("*.py"), *(scans.parent / "core").glob("*.py")]):
         digest.update(path.read_bytes())
     return digest.digest()
