@@ -25,11 +25,13 @@ from g3dpca_napari.cli import main
 from g3dpca_napari.gui.launch import open_dock
 
 def watch():
+    from g3dpca_napari.gui.attachment import attached_to
     from qtpy.QtCore import QTimer
     viewer = napari.current_viewer()
     done = lambda: (viewer.screenshot(flash=False), print("g3dpca", flush=True), viewer.close())
-    heard = lambda topics: "fitted" in topics and QTimer.singleShot(0, done)
-    open_dock(viewer).changed.connect(heard)
+    drawing = attached_to(viewer).canvas.drawing
+    once_drawn = lambda: QTimer.singleShot(5, once_drawn) if drawing.is_changing else done()
+    open_dock(viewer).changed.connect(lambda topics: "fitted" in topics and QTimer.singleShot(0, once_drawn))
     del napari.run  # napari finds its own again, which it had no need to load before
     napari.run()
 

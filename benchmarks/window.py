@@ -114,6 +114,8 @@ def _stalls(viewer, start: Callable[[], object]) -> tuple[float, float, float]:
     def tick() -> None:
         ticks.append(now := time.perf_counter())
         gaps[ticks[-2] < shown[0] + SHOWING].append(1000 * (now - ticks[-2]))
+        if attached_to(viewer).canvas.drawing.is_changing:
+            heard()
         if workspace.jobs.busy():
             busy[0] = now
         elif now > max(shown[0], busy[0]) + SHOWING:

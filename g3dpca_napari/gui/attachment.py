@@ -21,8 +21,10 @@ class Attachment(QObject):
         super().__init__(self.window)
         self.viewer, self.workspace = viewer, Workspace()
         self.canvas = Canvas(viewer, self.workspace, self.window)
-        self._runner = Runner(self.workspace.jobs, self.canvas, self)
-        self.workspace.jobs.start("warm up", in_one_step(warm_up), lambda _: None)
+        self._runner = Runner(self.workspace.jobs, self.canvas.drawing, self)
+        self.workspace.jobs.start(
+            "warm up", in_one_step(warm_up), lambda _: self.canvas.drawing.draw_letters_early()
+        )
         self._folded: list[QDockWidget] = []
         self._tool_docks: dict[type, tuple[QDockWidget, Any]] = {}
         self._detach = partial(_detach, id(viewer))

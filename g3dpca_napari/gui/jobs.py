@@ -10,8 +10,8 @@ from qtpy.QtCore import QObject, QThreadPool, QTimer
 
 from ..parallel import blas_shared_by
 from ..workspace.jobs import Job, Jobs
-from .canvas.canvas import Canvas
-from .canvas.pause import BREAK_MS
+from .canvas.drawing import Drawing
+from .canvas.transition import BREAK_MS
 
 REPORT_SECONDS = 0.15  # each report repaints the window, which is costly without a GPU
 THREADS = 16  # so that a long job never holds up a short one
@@ -44,15 +44,15 @@ def _run(_: str, callbacks: Iterator[Callable[[], None]]) -> Iterator[Callable[[
 
 
 class Runner(QObject):
-    """Jobs make way for the canvas: their starts while it changes, and their results before."""
+    """A job waits to start while the canvas changes its panels."""
 
-    def __init__(self, jobs: Jobs, canvas: Canvas, parent: QObject) -> None:
+    def __init__(self, jobs: Jobs, drawing: Drawing, parent: QObject) -> None:
         super().__init__(parent)
-        self._jobs, self._canvas = jobs, canvas
+        self._jobs, self._drawing = jobs, drawing
         jobs.started.connect(self._start)
 
     def _start(self, job: Job) -> None:
-        callbacks = partial(_callbacks, self._jobs, job, self._complete)
+        callbacks = partial(_callbacks, self._jobs, job)
         if job.progress:  # napari then asks before it closes the window
             worker = thread_worker(_Task(job.progress.stage, callbacks()))()
         else:
@@ -68,7 +68,7 @@ class Runner(QObject):
 
     def _start_in_turn(self, job: Job, worker: GeneratorWorker, waited: bool = False) -> None:
         """Beside busy workers, napari takes up to three times as long to change its panels."""
-        waits = not job.dropped and self._canvas.goes_before(job)
+        waits = not job.dropped and self._drawing.is_changing
         if waits or waited:  # once more, for Qt to paint them
             QTimer.singleShot(BREAK_MS, partial(self._start_in_turn, job, worker, waits))
         else:
@@ -77,16 +77,8 @@ class Runner(QObject):
     def _call(self, callback: Callable[[], None]) -> None:
         callback()
 
-    def _complete(self, job: Job, result: object) -> None:
-        if not job.dropped and self._canvas.get_ready_for(job):
-            QTimer.singleShot(BREAK_MS, partial(self._complete, job, result))
-        else:
-            self._jobs.complete(job, result)
 
-
-def _callbacks(
-    jobs: Jobs, job: Job, complete: Callable[[Job, object], None]
-) -> Iterator[Callable[[], None]]:
+def _callbacks(jobs: Jobs, job: Job) -> Iterator[Callable[[], None]]:
     """Run the steps, yielding what the window's thread should do about them.
 
     Errors are yielded too, since a worker swallows a RuntimeError without a signal.
@@ -100,6 +92,6 @@ def _callbacks(
                     reported = time.monotonic()
                     yield partial(jobs.report, job, progress)
     except StopIteration as stop:
-        yield partial(complete, job, stop.value)
+        yield partial(jobs.complete, job, stop.value)
     except Exception as error:
         yield partial(jobs.fail, job, error)

@@ -107,10 +107,13 @@ class Comparison:
 def unfitted_views(cohort: Cohort, fitting: bool) -> tuple[View, ...]:
     """The scans alone. During a fit, blank panels keep the places of those to come."""
     original = View.of("Original", cohort.__getitem__)
-    if not fitting:
-        return (original,)
-    shape = tuple(cohort.shape)
-    return original, View.blank("Reconstruction", shape), View.blank("Residual", shape, True)
+    return original, *(awaited_views(tuple(cohort.shape))[1:] if fitting else ())
+
+
+def awaited_views(shape: tuple[int, ...]) -> tuple[View, ...]:
+    """A blank for each panel that every comparison has."""
+    original, reconstruction = View.blank("Original", shape), View.blank("Reconstruction", shape)
+    return original, reconstruction, View.blank("Residual", shape, difference=True)
 
 
 def _projection(name: str, cores: Cores, ranks: Ranks) -> View:

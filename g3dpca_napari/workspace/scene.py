@@ -112,11 +112,6 @@ class Space:
         return replace(self, display=replace(self.display, difference=residual_limits(model)))
 
     @classmethod
-    def of_nothing(cls) -> Space:
-        display = Display((0, 1), (-1, 1), (0, 1), (1, 1, 1))
-        return cls((1, 1, 1), (1, 1, 1), False, [""], display, np.eye(4))
-
-    @classmethod
     def of_model(cls, model: Model) -> Space:
         grid = model.preparation
         affine = grid.affine if grid else np.eye(4)

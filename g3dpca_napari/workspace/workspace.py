@@ -55,7 +55,6 @@ class Workspace:
         self.jobs.progressed.connect(lambda: self.announce("progress"))
         self.jobs.failed.connect(lambda message: self.update(error=message, notice=""))
         self._tools: dict[Any, Any] = {}
-        self._loads_only_scans = False
 
     def tool[Tool](self, kind: Callable[[Workspace], Tool]) -> Tool:
         """This workspace's one instance of a tab's state, which outlives the tab."""
@@ -105,11 +104,6 @@ class Workspace:
             return Scene(unfitted_views(state.cohort, state.pending), scans=state.cohort)
         model = state.model
         return Scene((View.of("Mean", lambda _: model.mean),) if model else ())
-
-    @property
-    def awaits_only_scans(self) -> bool:
-        """Whether what is on its way is a load with no fit or model to follow."""
-        return self.jobs.busy(LOAD) and self._loads_only_scans
 
     def show(self, scene: Scene | None = None, **fields: Any) -> None:
         """Put a tool's scene on the canvas, or the comparison back."""
@@ -202,7 +196,6 @@ class Workspace:
             self.jobs.start(LOAD, prepare_steps(searched), take, "Reading scans", abandon)
             self.update(request=searched)
 
-        self._loads_only_scans = not (then_fit or request.like)
         if isinstance(request.source, Sample):  # its search finds no choice to show meanwhile
             self.jobs.start(LOAD, search_and_prepare(request), take, "Reading scans", abandon)
         else:

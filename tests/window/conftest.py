@@ -4,7 +4,7 @@ import napari
 import numpy as np
 import pytest
 from driving import assert_training_status_is_true, assert_true_of
-from qtpy.QtCore import QEvent, Qt
+from qtpy.QtCore import QEvent, QEventLoop, Qt, QTimer
 from qtpy.QtWidgets import QApplication, QPushButton
 from window.painted import save_marked
 
@@ -20,6 +20,7 @@ class Window:
         self.qtbot, self.viewer = qtbot, napari.Viewer()
         self.open_dock()
         self.main, self.workspace = attached_to(self.viewer).window, self.dock.workspace
+        self.drawing = attached_to(self.viewer).canvas.drawing
         self.main.resize(1366, 768)
 
     def open_dock(self):
@@ -40,9 +41,24 @@ class Window:
             QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
     def settle(self):
-        self.qtbot.waitUntil(lambda: not self.workspace.jobs.busy(), timeout=240_000)
+        jobs, drawing = self.workspace.jobs, self.drawing
+        self.qtbot.waitUntil(lambda: not (jobs.busy() or drawing.is_changing), timeout=240_000)
         QApplication.processEvents()
         return self
+
+    def within_the_loop(self, action, when=lambda: True):
+        """As a click is: panels then change a step at a time. Returns just after the action."""
+        loop, timer = QEventLoop(), QTimer(interval=1)
+
+        def try_it():
+            if when():
+                timer.stop()
+                loop.quit()
+                action()
+
+        timer.timeout.connect(try_it)
+        timer.start()
+        loop.exec()
 
     def fitted_on(self, source):
         self.workspace.load(source)

@@ -55,7 +55,7 @@ class Use(RuleBasedStateMachine):
     @rule(action=st.integers(0, 20), wait=st.booleans())
     def act(self, action, wait):
         workspace = self.workspace
-        [
+        chosen = [
             workspace.fit,
             workspace.toggle_hold_out,
             workspace.jobs.cancel,
@@ -77,9 +77,14 @@ class Use(RuleBasedStateMachine):
             lambda: workspace.tool(Regression).test(Question("age", permutations=99)),
             lambda: workspace.tool(Regression).slide(40.0),
             lambda: workspace.tool(Prediction).run("age", (3, 3, 3)),
-        ][action]()
+        ][action]
+        self.window.within_the_loop(chosen)
         if wait:
             self.window.settle()
+
+    @rule(milliseconds=st.integers(1, 400))
+    def wait_a_moment(self, milliseconds):
+        self.window.qtbot.wait(milliseconds)
 
     def load_people(self):
         self.workspace.load(self.people, then_fit=True, align="deformable", normalize="none")
@@ -155,6 +160,8 @@ class Use(RuleBasedStateMachine):
         QApplication.processEvents()
         state, window = self.workspace.state, self.window
         assert "fault" not in state.error
+        if window.drawing.is_behind:
+            return
         if state.scene or state.covered or not state.shown:
             assert first_number(window.dock.rmse.value) is None
         elif all(map(window.layer, ("Original", "Reconstruction", "Residual"))):
@@ -176,7 +183,8 @@ class Use(RuleBasedStateMachine):
         ):
             self.window.qtbot.wait(150)  # for the zoom to follow the layout
             still_shown = [layer for layer in viewer.layers if layer.visible]
-            if self.workspace.state is state and still_shown == shown:
+            is_still = self.workspace.state is state and not self.window.drawing.is_changing
+            if is_still and still_shown == shown:
                 assert_marks_lie_as_the_letters_say(viewer)
 
 

@@ -18,6 +18,7 @@ from .panels import panel_rectangles, to_panel
 DIMMED, HATCHED = QColor(0, 0, 0, 110), QColor(0, 0, 0, 230)
 CROSSHAIR, GAP = QColor(70, 210, 130, 200), 7  # pixels that stay clear about its centre
 LETTER = 28, 40  # the room of a side letter, at the middle of either edge
+NAPARI_BAR = 62, 104  # and of napari's own colour bar, at a panel's top right
 TITLE_PIXELS, BEHIND_TITLE = 17, QColor(0, 0, 0, 180)
 
 
@@ -81,7 +82,11 @@ class Marks(QWidget):
         letters = QRegion(0, top, *LETTER) + QRegion(right, top, *LETTER)
         for layer, image, place in self._overlays:
             for panel in panel_rectangles(self._viewer, [e for e in self._layers() if e is layer]):
-                painter.setClipRegion(QRegion(panel.toRect()) - letters)
+                clear = QRegion(panel.toRect()) - letters
+                if layer.colorbar.visible:
+                    corner = panel.topRight().toPoint()
+                    clear -= QRegion(corner.x() - NAPARI_BAR[0], corner.y(), *NAPARI_BAR)
+                painter.setClipRegion(clear)
                 painter.setTransform(to_panel(self._viewer, panel))
                 painter.drawImage(place, image)
                 painter.resetTransform()

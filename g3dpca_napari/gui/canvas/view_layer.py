@@ -1,6 +1,7 @@
 """One view as a napari layer: its place, its colours and its contrast."""
 
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from napari.layers import Image
@@ -21,6 +22,8 @@ SOLID_MAP = Colormap(
 GRID = "g3dpca grid"  # in a layer's metadata: its affine, and whether that knows its sides
 UNITS = ("pixel", "mm", "mm", "mm")
 
+_spaces: WeakKeyDictionary[Any, Space] = WeakKeyDictionary()  # that each layer was last shown in
+
 
 def new_layer(view: View, space: Space) -> Any:
     """It starts hidden, since napari lays every panel out again for a visible one."""
@@ -37,13 +40,19 @@ def new_layer(view: View, space: Space) -> Any:
         metadata={GRID: (space.affine, space.oriented)},
         visible=False,
     )
+    _spaces[layer] = space
     _set_contrast(layer, view, space)
     return layer
 
 
-def show_in(layer: Any, view: View, space: Space, before: Space, thumbnail: bool = True) -> None:
+def space_of(layer: Any) -> Space:
+    return _spaces[layer]
+
+
+def show_in(layer: Any, view: View, space: Space, thumbnail: bool = True) -> None:
     """Change only what differs. That is quicker, and the user's own settings stay."""
-    old, layer.metadata[GRID] = layer.data.view, (space.affine, space.oriented)
+    old, before = layer.data.view, _spaces[layer]
+    _spaces[layer], layer.metadata[GRID] = space, (space.affine, space.oriented)
     if space.geometry != before.geometry:
         layer.data = ViewArray(view, len(space.names), space.shape)
         for name, value in placement_of(space).items():

@@ -4,6 +4,8 @@ from typing import Any
 
 from napari.components.overlays import TextOverlay
 
+from .transition import Step
+
 SIDES = ("left", "right")
 
 
@@ -12,7 +14,7 @@ class ViewerSettings:
         self._viewer = viewer
         self._settings: list[tuple[Any, str, Any]] = []
         self._hidden: list[Any] = []
-        self._unprepared = [("left", " "), ("right", " "), ("left", "R"), ("right", "L")]
+        self._undrawn = [("left", " ", False), ("left", "R", True), ("right", "L", True)]
 
     @property
     def taken(self) -> bool:
@@ -20,8 +22,6 @@ class ViewerSettings:
 
     def take(self, others: list[Any]) -> None:
         """Set the viewer up for panels side by side, and hide the user's own layers."""
-        if self.taken:
-            return
         self._hidden += [layer for layer in others if layer.visible]
         for layer in self._hidden:
             layer.visible = False
@@ -51,17 +51,20 @@ class ViewerSettings:
         deleted while a single image, and no text, is all that the canvas draws.
         """
         if letters or self.taken:
-            self._unprepared = []
+            self._undrawn = []
         for side, letter in zip(SIDES, letters or "  ", strict=True):
             if letters or self.taken or f"g3dpca_{side}" in self._viewer.canvas.overlays:
                 self._write(side, text=letter, box=bool(letters), opacity=1)
 
-    def prepare_letters(self) -> bool:
-        """Have napari draw a part of them unseen, which is slow once. True if one was left."""
-        if left := bool(self._unprepared):
-            side, letter = self._unprepared.pop(0)
-            self._write(side, text=letter, box=True, opacity=0)
-        return left
+    def lettering(self, draw: Step) -> Step | None:
+        """napari is slow to draw each letter for the first time, so it does that unseen."""
+
+        def draw_one() -> None:
+            side, letter, box = self._undrawn.pop(0)
+            self._write(side, text=letter, box=box, opacity=0)
+            draw()
+
+        return draw_one if self._undrawn else None
 
     def _write(self, side: str, **shown: Any) -> None:
         overlays, name = self._viewer.canvas.overlays, f"g3dpca_{side}"

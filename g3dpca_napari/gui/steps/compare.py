@@ -13,6 +13,7 @@ from ...workspace.panels import save_panel, save_picture
 from ...workspace.readout import readout
 from ...workspace.scene import View
 from .. import dialogs
+from ..canvas.drawing import CAUGHT_UP
 from ..panel import Panel
 from ..slice_plot import HEIGHT, SlicePlot
 from ..widgets import (
@@ -47,6 +48,7 @@ class CompareStep(Panel):
     topics = SLIDING | {
         *("loaded", "model", "fitted", "lesson_fit", "scene", "covered"),
         *("axis", "wide", "core", "table", "jobs", "theme", "threshold", "norm", "volume_change"),
+        CAUGHT_UP,
     }
 
     def build(self) -> Any:
@@ -124,6 +126,8 @@ class CompareStep(Panel):
         )
 
     def refresh(self, topics: frozenset[str]) -> None:
+        if self.attachment.canvas.drawing.is_behind:  # the numbers change when the pixels do
+            return
         state, comparison = self.state, self.workspace.comparison
         words = readout(state, comparison)
         self.rmse.value, self.details.value = words.headline, words.details
