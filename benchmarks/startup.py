@@ -31,7 +31,8 @@ def watch():
     done = lambda: (viewer.screenshot(flash=False), print("g3dpca", flush=True), viewer.close())
     drawing = attached_to(viewer).canvas.drawing
     once_drawn = lambda: QTimer.singleShot(5, once_drawn) if drawing.is_changing else done()
-    open_dock(viewer).changed.connect(lambda topics: "fitted" in topics and QTimer.singleShot(0, once_drawn))
+    heard = lambda topics: "fitted" in topics and QTimer.singleShot(0, once_drawn)
+    open_dock(viewer).changed.connect(heard)
     del napari.run  # napari finds its own again, which it had no need to load before
     napari.run()
 

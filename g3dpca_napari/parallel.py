@@ -21,8 +21,7 @@ QUOTAS = (("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"))
 
 def usable_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
     """The least of the machine's cores, a container's limit and what the user has asked for."""
-    has_affinity = hasattr(os, "sched_getaffinity")
-    limits = [len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1]
+    limits = [os.process_cpu_count() or 1]
     for name in VARIABLES:
         with suppress(ValueError):
             limits.append(int(os.environ.get(name, "").partition(",")[0]))

@@ -24,7 +24,7 @@ from ..model.outputs import claim, write_volume
 from ..model.tables import write_csv
 from ..progress import Progress, Steps, finish
 from ..scans import VOLUME_CHANGE, Cohort, checked_cohort
-from ..wording import counted, group_name, p_value, some_of
+from ..wording import counted, group_name, p_value, some_of, times
 from .clusters import clusters_of
 from .morph import Morph
 from .people import People, adjusting_basis, groups_of, people_of
@@ -119,9 +119,10 @@ class Effect:
     def sentence(self) -> str:
         passing, tested = int(self.passing.sum()), int(self.tested.sum())
         found = f"{passing:,} of {counted(tested, 'voxel')} pass" if passing else "no voxel passes"
+        ranks = f", at ranks {times(self.question.ranks)}" if self.question.ranks else ""
         return (
-            f"{self.title}, in {self.people}: overall {p_value(self.p_overall)}, and {found} "
-            f"a corrected p < {ALPHA}."
+            f"{self.title}, in {self.people}{ranks}: overall {p_value(self.p_overall)}, and "
+            f"{found} a corrected p < {ALPHA}."
         )
 
     def peak_of(self, cluster: int) -> tuple[int, ...]:

@@ -94,7 +94,7 @@ def fit_steps(
 def _with_norm(
     model: Model, stack: Stack, training: Sequence[int], cohort: Cohort | None
 ) -> Steps[Model]:
-    modelled = model.preparation.modelled if model.preparation else np.ones_like(model.mean, bool)
+    modelled = model.modelled
     # Each subject's few bits, and not the cohort, since a cluster's workers are sent them.
     covers = [each.resampled.covered for each in cohort.subjects] if cohort else [None] * len(stack)
 

@@ -110,10 +110,15 @@ class Model(Basis):
         if self.norm is None:
             raise InputError("This model has not learned what is usual. Fit it with norm=True.")
         difference = checked_array(volume, self.shape, "volume") - self.mean
-        known = self.preparation.modelled if self.preparation else np.ones_like(self.mean, bool)
+        known = self.modelled
         if covered is not None:
             known = known & (checked_array(covered, self.shape, "coverage") != 0)
         return self.norm.deviation(difference, known, self.grid)
+
+    @property
+    def modelled(self) -> np.ndarray:
+        """Booleans on the grid: inside the region's mask, or everywhere."""
+        return self.preparation.modelled if self.preparation else np.ones_like(self.mean, bool)
 
     @property
     def grid(self) -> Grid:

@@ -7,6 +7,7 @@ import numpy as np
 
 from .cohort import Cohort
 from .find.listing import Listing, Row
+from .notes import EXCLUDED
 from .options import AVERAGE, LoadOptions
 from .prepare.flags import Code, in_words
 from .prepare.pipeline import Prepared
@@ -17,7 +18,7 @@ from .subjects import Record, Subject, Template, subjects_of
 
 MEAN = "the model's mean"
 SHOWN_BY = 16  # scans, whose mean is sharp enough to show the average
-OTHER_KIND, EXCLUDED = "of another kind than the one chosen", "left out by you"
+OTHER_KIND = "of another kind than the one chosen"
 
 
 def assemble(

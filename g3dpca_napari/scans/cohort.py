@@ -15,7 +15,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..progress import Steps, finish
-from ..wording import census, counted
+from ..wording import census, counted, times
 from . import notes as words
 from .displacement import Displacement
 from .find.reading import read_volume
@@ -87,7 +87,7 @@ class Cohort(Sequence[np.ndarray]):
     def __repr__(self) -> str:
         missing = len(self.records) - len(self)
         rest = f", {counted(missing, 'file')} not loaded" if missing else ""
-        return f"<Cohort of {census(self.persons)}, {'×'.join(map(str, self.shape))}{rest}>"
+        return f"<Cohort of {census(self.persons)}, {times(self.shape)}{rest}>"
 
     @property
     def names(self) -> list[str]:

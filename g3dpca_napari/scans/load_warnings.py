@@ -4,10 +4,10 @@ import warnings
 from collections import defaultdict
 
 from ..wording import some_of
-from .assembly import EXCLUDED, OTHER_KIND
+from .assembly import OTHER_KIND
 from .cohort import Cohort
 from .find.listing import BY_TABLE
-from .notes import account, odd_template
+from .notes import EXCLUDED, account, odd_template
 from .prepare.flags import Code
 
 # An unusual or short scan is no surprise in a study, and has its note without a warning.

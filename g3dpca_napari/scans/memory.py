@@ -8,6 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..parallel import CORES, map_in_threads
+from ..wording import times
 from .waiting import Mapper
 
 IN_MEMORY = 1_250_000_000  # bytes; a larger cohort is streamed from disk
@@ -38,7 +39,7 @@ def check_room(shape: tuple[int, ...]) -> None:
     each, free = bytes_of(shape), available_memory()
     if 2 * each > free:
         raise InputError(
-            f"One volume of {'×'.join(map(str, shape))} takes {each / 1e9:.3g} GB, and only "
+            f"One volume of {times(shape)} takes {each / 1e9:.3g} GB, and only "
             f"{free / 1e9:.3g} GB of memory is free. Choose a smaller shape or a larger spacing."
         )
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from ..wording import census, counted
+from ..wording import census, counted, times
 from .formats.units import is_activity
 from .options import AVERAGE
 from .prepare.flags import Code, in_words
@@ -11,6 +11,7 @@ from .prepare.preparation import VOLUME_CHANGE, Preparation
 from .register.agreement import CHANCE
 from .subjects import Record, Subject, Template
 
+EXCLUDED = "left out by you"
 WARPED = " Then each was warped to the template, so an RMSE leaves out the shape."
 
 
@@ -67,7 +68,7 @@ def record_of(name: str, subject: Subject, included: bool, template: str) -> Rec
         person=subject.person,
         included=included,
         available=True,
-        reason="" if included else codes[0].value[0] if codes else "left out by you",
+        reason="" if included else codes[0].reason if codes else EXCLUDED,
     )
 
 
@@ -99,9 +100,7 @@ def _intensity(preparation: Preparation) -> str:
 
 
 def _grid(preparation: Preparation, template: Template) -> str:
-    shape = "×".join(map(str, preparation.shape))
-    spacing = "×".join(f"{each:.3g}" for each in preparation.spacing)
-    note = f"The grid is {shape} voxels of {spacing} mm"
+    note = f"The grid is {times(preparation.shape)} voxels of {times(preparation.spacing)} mm"
     if preparation.region:
         return (
             f"{note}, around the region{', outside which all is background' * preparation.masked}."

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeGuard
 
 from ..errors import InputError
+from ..wording import times
 from .limits import MAX_VOXELS
 from .volume import Volume
 
@@ -82,7 +83,7 @@ def check_voxels(shape: tuple[int, ...]) -> None:
     """Refuse a grid that is past the limit, before anything is allocated."""
     if math.prod(shape) > MAX_VOXELS:
         raise InputError(
-            f"A grid of {'×'.join(map(str, shape))} has {math.prod(shape):,} voxels, and the "
+            f"A grid of {times(shape)} has {math.prod(shape):,} voxels, and the "
             f"limit is {MAX_VOXELS:,}. Choose a smaller shape or a larger spacing."
         )
 

@@ -88,6 +88,10 @@ def test_two_of_several_groups_are_compared_in_the_order_given(rng):
     )
     assert "(a minus c)" in effect.sentence and "4 in other groups" in effect.sentence
     assert "no voxel passes" in effect.sentence and effect.clusters.empty
+    assert "ranks" not in effect.sentence
+    assert (
+        "at ranks 2×3×2" in g3d.regress(cohort, "site", groups=("c", "a"), ranks=(2, 3, 2)).sentence
+    )
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
+from ...wording import times
 from .. import limits
 from .tags import Tags
 
@@ -67,7 +68,7 @@ class Header:
     reading: uuid.UUID = field(default_factory=uuid.uuid4, repr=False)
 
     def __post_init__(self) -> None:
-        size = "×".join(map(str, self.shape))
+        size = times(self.shape)
         if min(self.shape, default=1) < 1 or self.count < 1:
             raise Refused("it holds no voxels. Export it again.")
         if len(self.shape) < 3 or 1 in self.shape:

@@ -44,6 +44,9 @@ class Code(Enum):
     )
     MIRRORED = "", "Its file does not tell left from right, so it may be mirrored."
 
+    def __init__(self, reason: str, words: str) -> None:
+        self.reason, self.words = reason, words
+
 
 @dataclass(frozen=True)
 class Flag:
@@ -52,10 +55,10 @@ class Flag:
 
     @property
     def leaves_out(self) -> bool:
-        return bool(self.code.value[0])
+        return bool(self.code.reason)
 
     def __str__(self) -> str:
-        return self.code.value[1].format(*self.figures)
+        return self.code.words.format(*self.figures)
 
 
 def in_words(flags: Iterable[Flag]) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...core.tensor import bounding_box
 from ...errors import InputError
+from ...wording import times
 from ..grid import Grid, box_between
 from ..register.downsampled import LEAST_SIDE, Downsampled, downsampled_grid
 from ..resampling import resample
@@ -38,7 +39,7 @@ class Region:
             )
         if min(mask[box].shape) < min(LEAST_SIDE, *template.shape):
             raise InputError(
-                f"The region spans {'×'.join(map(str, mask[box].shape))} voxels of the template, "
+                f"The region spans {times(mask[box].shape)} voxels of the template, "
                 f"and needs at least {LEAST_SIDE} along each axis. Make it larger."
             )
         return cls(np.asfortranarray(mask[box]), template.cut(box))
