@@ -1,4 +1,4 @@
-"""Each step of a study in Python and as a command, on few, many and large scans."""
+"""Each step of a study in Python, as a command and in the window, on few, many and large scans."""
 
 import subprocess
 import sys
@@ -11,9 +11,16 @@ import nibabel
 import numpy as np
 from common import Rows, seconds
 from scipy.ndimage import gaussian_filter, map_coordinates
+from stalls import opened, stalls
 
 import g3dpca_napari as g3d
+from g3dpca_napari.analysis.effect import Question
 from g3dpca_napari.core.ranks import first_ranks
+from g3dpca_napari.scans import clear_cache
+from g3dpca_napari.workspace.deviations import Deviations
+from g3dpca_napari.workspace.explore import Explore
+from g3dpca_napari.workspace.prediction import Prediction
+from g3dpca_napari.workspace.regression import Regression
 
 
 def rows(data: Path) -> Rows:
@@ -24,8 +31,14 @@ def rows(data: Path) -> Rows:
         "10 brains at 1 mm": sorted((data / "brains").iterdir())[:10],
     }
     for name, paths in cohorts.items():
-        for work, taken in _steps(paths, Path(tempfile.mkdtemp())):
+        source = _table_of(paths)
+        for work, taken in _steps(source):
             yield f"{work}, s", name, taken, ""
+        clear_cache()
+        for work, (taken, during, at_end) in _in_the_window(source):
+            yield f"{work} in the window, s", name, taken, ""
+            yield f"{work}: longest stall, ms", name, during, "at most 100"
+            yield f"{work}: showing its result, ms", name, at_end, "at most 200"
 
 
 def _bent_copies(paths: list[Path], count: int) -> list[Path]:
@@ -40,11 +53,33 @@ def _bent_copies(paths: list[Path], count: int) -> list[Path]:
     return sorted(folder.iterdir())
 
 
-def _steps(paths: list[Path], out: Path) -> list[tuple[str, float]]:
+def _table_of(paths: list[Path]) -> Path:
     table = g3d.find_scans(paths)
     ages = np.random.default_rng(0).uniform(20, 80, len(table))
     table = table.assign(person=[f"p{n}" for n in range(len(table))], age=ages)
-    table.to_csv(source := out / "scans.csv", index=False)
+    table.to_csv(source := Path(tempfile.mkdtemp()) / "scans.csv", index=False)
+    return source
+
+
+def _in_the_window(source: Path) -> list[tuple[str, tuple[float, float, float]]]:
+    viewer, dock = opened()
+    workspace, found = dock.workspace, []
+    works = {
+        "Load and warp": partial(workspace.load, source, align="deformable"),
+        "Fit": workspace.fit,
+        "Modes": workspace.tool(Explore).find_modes,
+        "Test age": partial(workspace.tool(Regression).test, Question("age")),
+        "Predict": lambda: workspace.tool(Prediction).run("age", workspace.state.ranks),
+        "Learn what is usual": partial(workspace.tool(Deviations).switch, True),
+    }
+    for name, work in works.items():
+        found.append((name, stalls(viewer, work)))
+        assert not workspace.state.error, workspace.state.error
+    viewer.close()
+    return found
+
+
+def _steps(source: Path) -> list[tuple[str, float]]:
     load = partial(g3d.load_cohort, source, align="deformable")
     times, cohort = [("Load and warp", seconds(load))], load()
     ranks = first_ranks(cohort.shape, cohort.spacing)
@@ -60,6 +95,6 @@ def _steps(paths: list[Path], out: Path) -> list[tuple[str, float]]:
     for name, *own in (["modes"], ["regress", "--column", "age"], ["predict", "--column", "age"]):
         line = [sys.executable, "-m", "g3dpca_napari", name, source, "--align", "deformable", *own]
         works[f"`g3dpca {name}`, from the cache"] = partial(
-            subprocess.run, [*line, "-o", out / name], check=True, capture_output=True
+            subprocess.run, [*line, "-o", source.with_name(name)], check=True, capture_output=True
         )
     return times + [(name, seconds(work)) for name, work in works.items()]

@@ -1,24 +1,18 @@
 """The real window on full-size brains: painted steps beside napari's own, and stalls."""
 
-import gc
-import sys
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
-from math import inf
 from pathlib import Path
 from statistics import median
 
 import napari
 import numpy as np
 from common import Rows, seconds
-from qtpy.QtCore import QEventLoop, QTimer
 from qtpy.QtWidgets import QApplication
+from stalls import opened, stalls
 
-import g3dpca_napari as g3d
 from g3dpca_napari.analysis.effect import Question
-from g3dpca_napari.cli.window import SWITCH_SECONDS
 from g3dpca_napari.gui.attachment import attached_to
 from g3dpca_napari.workspace.deviations import Deviations
 from g3dpca_napari.workspace.experiment import Experiment
@@ -30,21 +24,14 @@ from g3dpca_napari.workspace.prediction import Prediction
 from g3dpca_napari.workspace.regression import Regression
 
 STEPS = 40
-TICK_MS = 5
-RESULTS = {"loaded", "fitted", "lesson_fit", "scene", "baseline"}
-SHOWING = 0.8  # seconds after a result, in which it is laid out and painted
 
 
 def rows(data: Path) -> Rows:
-    viewer = g3d.view()
-    dock = viewer.window.add_plugin_dock_widget("g3dpca-napari", "G3D-PCA")[1]
+    viewer, dock = opened()
     workspace, scratch = dock.workspace, Path(tempfile.mkdtemp())
-    _stalls(viewer, lambda: None)
-    gc.freeze()  # as the command does
-    sys.setswitchinterval(SWITCH_SECONDS)
 
     def stall(name: str, start: Callable[[], object]) -> Rows:
-        taken, during, at_end = _stalls(viewer, start)
+        taken, during, at_end = stalls(viewer, start)
         assert not workspace.state.error, workspace.state.error
         yield f"{name} ({taken:.1f} s): longest stall, ms", "", during, "at most 100"
         yield f"{name}: showing its result, ms", "", at_end, "at most 200"
@@ -60,7 +47,7 @@ def rows(data: Path) -> Rows:
         dock.rank_x.value = workspace.state.model.ranks[0] + 1 + n
 
     for subject in (1, 0):
-        _stalls(viewer, lambda subject=subject: viewer.dims.set_current_step(0, subject))
+        stalls(viewer, lambda subject=subject: viewer.dims.set_current_step(0, subject))
     ours = _painted(viewer, rank_step)
     subjects = _painted(viewer, lambda n: viewer.dims.set_current_step(0, 1 - n % 2))
     plain = _plain_slice_step(viewer)
@@ -95,42 +82,6 @@ def rows(data: Path) -> Rows:
     yield from stall("Predict", partial(workspace.tool(Prediction).run, "Age", (20, 20, 20)))
     yield from stall("Learn what is usual", partial(workspace.tool(Deviations).switch, True))
     viewer.close()
-
-
-def _stalls(viewer, start: Callable[[], object]) -> tuple[float, float, float]:
-    """Seconds until idle, and the longest gaps of a timer in ms: while waiting, and at a result.
-
-    A result's gaps are all from its first new layer until the window has been laid out and painted.
-    """
-    loop, timer, workspace = QEventLoop(), QTimer(interval=TICK_MS), attached_to(viewer).workspace
-    gaps: dict[bool, list[float]] = {False: [0], True: [0]}
-    ticks, shown, busy = ([time.perf_counter()] for _ in range(3))
-    shown[0] = -inf
-
-    def heard(topics: object = None) -> None:
-        if not isinstance(topics, frozenset) or topics & RESULTS:
-            shown[0] = time.perf_counter()
-
-    def tick() -> None:
-        ticks.append(now := time.perf_counter())
-        gaps[ticks[-2] < shown[0] + SHOWING].append(1000 * (now - ticks[-2]))
-        if attached_to(viewer).canvas.drawing.is_changing:
-            heard()
-        if workspace.jobs.busy():
-            busy[0] = now
-        elif now > max(shown[0], busy[0]) + SHOWING:
-            loop.quit()
-
-    workspace.changed.connect(heard)
-    viewer.layers.events.inserted.connect(heard)
-    timer.timeout.connect(tick)
-    timer.start()
-    QTimer.singleShot(0, start)  # within the loop, as a click is
-    loop.exec()
-    timer.stop()
-    workspace.changed.disconnect(heard)
-    viewer.layers.events.inserted.disconnect(heard)
-    return busy[0] - ticks[0], max(gaps[False]), max(gaps[True])
 
 
 def _painted(viewer, step: Callable[[int], object], steps: int = STEPS) -> float:
@@ -174,7 +125,7 @@ def _plain_slice_step(ours) -> float:
     viewer.canvas.grid.update({"enabled": True, "shape": (1, -1)})
     window = attached_to(viewer).window
     for _ in range(3):
-        _stalls(viewer, lambda: None)
+        stalls(viewer, lambda: None)
         taller, wider = np.subtract(ours.canvas.size, viewer.canvas.size).tolist()
         window.resize(window.width() + wider, window.height() + taller)
     viewer.reset_view()

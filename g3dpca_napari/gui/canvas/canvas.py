@@ -161,7 +161,8 @@ class Canvas:
 
 
 def warm_up() -> None:
-    """napari loads these for its first layer, which would stall the window for a second."""
+    """A first layer and a first table need these, and would stall the window for a second."""
+    import pandas  # noqa: F401
     import pint
     import scipy.ndimage
     import scipy.spatial.transform  # noqa: F401
