@@ -1,4 +1,4 @@
-"""Whole commands, beside release 0.2.0 from this clone's history."""
+"""Whole commands and a first fit in the window, beside release 0.2.0 from this clone's history."""
 
 import io
 import os
@@ -9,6 +9,7 @@ import tempfile
 import warnings
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 from common import Rows, seconds, sixty_heads
 
@@ -43,10 +44,20 @@ def rows(data: Path) -> Rows:
         "at most 0.5",
     )
 
+    pairs = [[_first_fit_stall(code, data / "heads") for code in (ROOT, old)] for _ in range(5)]
+    ours, theirs = map(median, zip(*pairs, strict=True))
+    yield "The stall at a first fit, ms", f"{BESIDE}, {theirs:.0f} ms", ours, "at most 200"
+
     cohort = g3d.load_cohort(sixty_heads(data))
     for count in (15, 31, 60):
         taken = seconds(lambda n=count: finish(study_steps(cohort[list(range(n))], None)))
         yield f"The dock's experiment on {count} heads, s", "", taken, "linear beyond 30"
+
+
+def _first_fit_stall(code: Path, scans: Path) -> float:
+    line = [sys.executable, ROOT / "benchmarks" / "first_fit.py", scans]
+    own = os.environ | {"G3DPCA_CACHE": f"{os.environ['G3DPCA_CACHE']}-{code.name}"}
+    return float(subprocess.check_output(line, cwd=code, env=own))
 
 
 def _command(code: Path, cache: Path, *arguments: object) -> float:

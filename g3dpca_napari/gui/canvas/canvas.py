@@ -78,7 +78,7 @@ class Canvas:
             self._mark()
         elif topics & {"ranks", "threshold"}:
             self._pointer.mark(moved=False)
-        if topics & {"loaded", "pending", "scene", "wide", "covered"}:
+        if topics & {"loaded", "scene", "wide", "covered"}:
             self.drawing.follow_layout_soon()
 
     def _mark(self) -> None:

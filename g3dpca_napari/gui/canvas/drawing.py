@@ -124,11 +124,12 @@ class Drawing:
             step()
             if space and dims.ndim >= 4:  # napari has stretched the sliders over every layer
                 self._set_sliders(scene, space)
-        if panels != self._viewer.canvas.grid.actual_shape(self._viewer.layers):
-            self._transition.then(self._transition.draw_unseen)  # the first frame is zoomed far in
+        if panels < self._viewer.canvas.grid.actual_shape(self._viewer.layers):
+            self._transition.then(self._transition.draw_unseen)  # which halves the last drawing
 
     def _catch_up(self) -> None:
         self.is_behind = False
+        # napari's first frame of new panels is zoomed far in.
         self._transition.then(self._follow_layout, self._transition.draw_unseen)
         if self._workspace.state.covered:  # the user's own layer came in between
             self.scene, self._space = Scene(()), None

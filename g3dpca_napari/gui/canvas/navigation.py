@@ -11,6 +11,7 @@ from ...workspace.scene import Space
 from .orientation import indices_at, to_world
 
 ORDERS = {2: (0, 1, 2, 3), 1: (0, 2, 1, 3), 0: (0, 3, 1, 2)}  # by the axis across the slice
+NAME_STYLE = "padding: 0; min-height: 18px"  # or underscores are cut off
 
 
 def set_sliders(dims: Any, space: Space, subject: int, point: tuple[int, ...], axis: int) -> bool:
@@ -55,7 +56,8 @@ def make_room_for_names(viewer: Any, window: QWidget) -> None:
     for counter in window.findChildren(QLabel, "slice_label"):
         counter.setIndent(0)  # or its last digit is cut off
     for name in window.findChildren(QLineEdit, "axis_label"):
-        name.setStyleSheet("padding: 0; min-height: 18px")  # or underscores are cut off
+        if name.styleSheet() != NAME_STYLE:
+            name.setStyleSheet(NAME_STYLE)
 
 
 def read_sliders(dims: Any, space: Space) -> tuple[int, tuple[int, ...], int | None]:

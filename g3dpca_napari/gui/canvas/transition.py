@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from qtpy.QtCore import QEvent, QObject, Qt, QTimer
+from qtpy.QtCore import QCoreApplication, QEvent, QObject, Qt, QTimer
 from qtpy.QtGui import QPixmap
 from qtpy.QtWidgets import QLabel, QOpenGLWidget
 
-BREAK_MS = 10  # between slow steps on the window's thread, in which it hears the user
+BREAK_MS = 6  # between slow steps on the window's thread, in which it hears the user
 
 Step = Callable[[], object]
 
@@ -24,6 +24,9 @@ class Transition(QObject):
         self._still.hide()
         self._timer = QTimer(self, singleShot=True, interval=BREAK_MS)
         self._timer.timeout.connect(self._advance)
+        self._paint = QTimer(self, singleShot=True, interval=BREAK_MS)
+        self._paint.timeout.connect(self._paint_window)
+        self._holds_paint = False
         canvas.installEventFilter(self)
 
     def start(self) -> None:
@@ -40,7 +43,7 @@ class Transition(QObject):
             self._still.raise_()
             self._still.show()
             self.active = True
-            self._timer.start()
+            self._break()
 
     def then(self, *steps: Step) -> None:
         """Take these before asking for more."""
@@ -60,7 +63,21 @@ class Transition(QObject):
                 step()
                 finished = False
         finally:
-            self._end() if finished else self._timer.start()
+            self._end() if finished else self._break()
+
+    def _break(self) -> None:
+        """Without a GPU, painting the window is slow too, so that waits for its own turn."""
+        self._canvas.window().installEventFilter(self)
+        self._paint.start()
+
+    def _paint_window(self) -> None:
+        window = self._canvas.window()
+        window.removeEventFilter(self)
+        if self._holds_paint:
+            self._holds_paint = False
+            QCoreApplication.sendEvent(window, QEvent(QEvent.Type.UpdateRequest))
+        if self.active:
+            self._timer.start()
 
     def _end(self) -> None:
         self.active = False
@@ -69,6 +86,9 @@ class Transition(QObject):
         self._canvas.update()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if watched is not self._canvas:
+            self._holds_paint |= (is_paint := event.type() == QEvent.Type.UpdateRequest)
+            return is_paint
         if event.type() == QEvent.Type.Resize:
             self._still.resize(event.size())
         return event.type() == QEvent.Type.Paint and self.active
