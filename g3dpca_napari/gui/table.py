@@ -120,6 +120,7 @@ class Table(QTableView):
         self.horizontalHeader().setStretchLastSection(True)
         self.horizontalHeader().setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         self.setSortingEnabled(True)
+        self.horizontalHeader().sortIndicatorChanged.connect(self._fit_columns)
 
     def sizeHint(self) -> QSize:
         return QSize(200, self.minimumHeight())
@@ -137,9 +138,16 @@ class Table(QTableView):
             cells.header, cells.rows, cells.ticks = header, rows, ticks
             cells.put_in_order()
             cells.endResetModel()
-        self.resizeColumnsToContents()
-        for place in range(len(header)):
-            self.setColumnWidth(place, min(self.columnWidth(place) + GAP, WIDEST_COLUMN))
+        self._fit_columns()
+
+    def _fit_columns(self) -> None:
+        """Qt would keep room for the sorting arrow in every column, and not only the sorted one."""
+        header = self.horizontalHeader()
+        for place in range(header.count()):
+            header.setSortIndicatorShown(place == header.sortIndicatorSection())
+            width = max(header.sectionSizeHint(place), self.sizeHintForColumn(place))
+            self.setColumnWidth(place, min(width + GAP, WIDEST_COLUMN))
+        header.setSortIndicatorShown(True)
 
     def fill_from(self, frame: Any) -> None:
         self.fill(list(frame.columns), frame.to_numpy().tolist())

@@ -2,15 +2,18 @@
 
 import nibabel as nib
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFileDialog
 from window.painted import grabbed
 
+from g3dpca_napari.analysis.clusters import COLUMNS, readable_clusters
+from g3dpca_napari.gui import dialogs
 from g3dpca_napari.gui.message import Message
 from g3dpca_napari.gui.steps.compare import CompareStep
-from g3dpca_napari.gui.tabs import ModelTab, ScansTab
+from g3dpca_napari.gui.tabs import ModelTab, ScansTab, StatisticsTab
 
 
 def test_the_picture_is_a_figure_on_white(fitted, answer, tmp_path):
@@ -67,6 +70,35 @@ def test_the_residual_lies_over_the_anatomy_where_it_passes_the_threshold(window
     assert coloured.sum() > 300 and same[coloured].mean() > 0.7
     window.workspace.update(threshold=1.0)
     assert np.ptp(grabbed(window)[:, 30 : width - 30], axis=2).max() < 10
+
+
+def test_an_overlay_leaves_napari_s_own_colour_bar_clear(window, marked):
+    window.workspace.load(marked, then_fit=True, align="none", normalize="none")
+    window.settle().qtbot.wait(250)
+    window.viewer.layers["Original"].colorbar.visible = True
+    window.viewer.scene.camera.zoom *= 6
+    window.workspace.update(threshold=0.0)
+    first = np.array_split(grabbed(window), 3, axis=1)[0]
+    coloured = np.ptp(first, axis=2) > 10
+    assert coloured[120:200, -50:-10].any() and not coloured[10:100, -50:-10].any()
+
+
+def test_after_choosing_files_a_save_starts_beside_their_folder(window, monkeypatch, tmp_path):
+    scan, parent, starts = tmp_path / "scans" / "sub-1.nii", window.dock.native, []
+    monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: ([str(scan)], ""))
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *a: (starts.append(a[2]) or "", ""))
+    assert dialogs.files(parent, "Scans") == [scan]
+    assert dialogs.destination(parent, "Save", "report.html") is None
+    assert starts == [str(tmp_path / "report.html")]
+
+
+def test_the_clusters_fit_the_dock(studied):
+    page = studied.panel(StatisticsTab).parts["Effect"]
+    largest = pd.DataFrame([[12_345, 98_760.0, -13.4, 0.0002, -114, -126, 104]], columns=COLUMNS)
+    page.clusters.fill_from(readable_clusters(largest))
+    page.clusters.show()
+    studied.qtbot.wait(50)
+    assert page.clusters.isVisible() and not page.clusters.horizontalScrollBar().isVisible()
 
 
 def test_a_sorted_table_acts_on_the_row_that_is_clicked(fitted):

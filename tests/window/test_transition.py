@@ -7,6 +7,8 @@ import pytest
 from driving import first_number
 from window.painted import assert_marks_lie_as_the_letters_say, grabbed
 
+from g3dpca_napari.gui.steps.ranks import RanksStep
+
 AS_STORED = {"align": "none", "normalize": "none"}
 
 
@@ -22,6 +24,7 @@ def test_the_old_picture_stays_until_the_new_one_is_whole_and_the_rmse_waits(win
 
     def has_caught_up():
         if window.drawing.is_behind:
+            assert window.dock.panels[RanksStep].progress.isVisible()
             seen.append((first_number(window.dock.rmse.value), grabbed(window)[corner]))
         return "Residual" in shown(window)
 
@@ -29,7 +32,8 @@ def test_the_old_picture_stays_until_the_new_one_is_whole_and_the_rmse_waits(win
     window.within_the_loop(window.assert_rmse_is_that_of_the_pixels, when=has_caught_up)
     assert len(seen) > 2
     assert all(rmse is None and np.array_equal(pixels, before) for rmse, pixels in seen)
-    window.settle()
+    assert window.settle().dock.fit.enabled
+    assert not window.dock.panels[RanksStep].progress.isVisible()
     drawn = window.viewer.screenshot(flash=False)[..., :3]
     assert np.array_equal(grabbed(window)[200:, -300:-40], drawn[200:, -300:-40])
     assert_marks_lie_as_the_letters_say(window.viewer)

@@ -10,6 +10,7 @@ from qtpy.QtWidgets import QAbstractSpinBox, QProgressBar
 
 from ...workspace.readout import core_size, variance_kept
 from ...workspace.state import AXIS_NAMES
+from ..canvas.drawing import CAUGHT_UP
 from ..panel import Panel
 from ..widgets import button, column, enable, heading, label, line, put, reveal, row, slider, tip
 
@@ -19,7 +20,7 @@ NAME_WIDTH, LIMIT_WIDTH, BOX_WIDTH = 94, 44, 36
 
 class RanksStep(Panel):
     topics = frozenset(
-        {"loaded", "model", "opened", "fitted", "ranks", "table", "jobs", "progress"}
+        {"loaded", "model", "opened", "fitted", "ranks", "table", "jobs", "progress", CAUGHT_UP}
     )
 
     def build(self) -> Any:
@@ -107,11 +108,13 @@ class RanksStep(Panel):
             self.names[axis].value = f"Axis {'xyz'[axis]}" if unknown else AXIS_NAMES[axis]
         for control in (self.size, *self.shares.values()):
             enable(control, path)
-        enable(self.fit, self.workspace.can_fit)
         self._show_progress()
 
     def _show_progress(self) -> None:
         progress = self.workspace.jobs.progress
+        if not progress and self.attachment.canvas.drawing.is_behind:
+            return  # the bar stays until the result shows
+        enable(self.fit, self.workspace.can_fit)
         reveal(self.hint, not progress)
         reveal(self.progress, progress)
         reveal(self.cancel, progress)
