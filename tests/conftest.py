@@ -14,7 +14,9 @@ import g3dpca_napari as g3d
 SLOW = {"window", "command", "docs"}  # folders, and then files
 SLOW |= {f"test_{each}" for each in ("cluster", "random_use", "cache", "privacy", "deformable")}
 SLOW |= {f"test_{each}" for each in ("saving", "statistics", "scans", "apply", "flags", "report")}
-SLOW |= {f"test_{each}" for each in ("region", "coverage", "outputs")}
+SLOW |= {
+    f"test_{each}" for each in ("region", "coverage", "outputs", "position", "average", "norm")
+}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

@@ -51,6 +51,7 @@ def test_t_equals_nilearns_and_the_slope_least_squares(rng):
     assert len(effect.clusters) == 1 and planted[effect.peak_of(0)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("people", "adjusting"), [(24, 0), (9, 3)])
 def test_one_null_run_in_twenty_finds_anything(rng, people, adjusting):
     others = {f"other{n}": rng.normal(size=people) for n in range(adjusting)}
