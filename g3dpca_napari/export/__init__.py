@@ -1,1 +1,1 @@
-"""Tables, figures and the report."""
+"""Pictures and tables, as the window saves them and the report shows them."""

@@ -4,16 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from ..core.basis import Basis
 from ..wording import times
 from .figures import draw_slice
-from .palette import DIFFERENCE
+from .picture import SIGNED, pixels_of
 
-SIGNED = LinearSegmentedColormap.from_list("difference", DIFFERENCE)
 SLICES_SHOWN = 6
 
 
@@ -25,12 +22,6 @@ def _label(axes: Axes, title: str) -> None:
     axes.set_title(title, color="white", size=13)
     axes.set(xticks=[], yticks=[])
     axes.spines[:].set_color("grey")
-
-
-def _pixels(figure: Figure) -> np.ndarray:
-    canvas = FigureCanvasAgg(figure)
-    canvas.draw()
-    return np.array(canvas.buffer_rgba())[..., :3]
 
 
 def unfoldings(volume: np.ndarray, limits: tuple[float, float]) -> np.ndarray:
@@ -47,7 +38,7 @@ def unfoldings(volume: np.ndarray, limits: tuple[float, float]) -> np.ndarray:
             f"Along {'xyz'[axis]}: {rows} rows × {volume.size // rows:,} columns "
             f"({matrix.shape[1]:,} shown)",
         )
-    return _pixels(figure)
+    return pixels_of(figure)
 
 
 def expansion(
@@ -65,7 +56,7 @@ def expansion(
     middle = basis.inverse_transform(core)[:, :, volume.shape[2] // 2]
     draw_slice(panels["A"], middle, spacing, vmin=limits[0], vmax=limits[1])
     _label(panels["A"], f"Core × U × V × W + mean: {times(volume.shape)}\n(its middle slice)")
-    return _pixels(figure)
+    return pixels_of(figure)
 
 
 def _signed(axes: Axes, matrix: np.ndarray, percentile: float) -> None:

@@ -12,7 +12,7 @@ from ..core.baselines import G3D_PCA
 from ..model.tables import confusion
 from .display import Display
 from .palette import DISTINCT, method_colour
-from .picture import SIGNED
+from .picture import SIGNED, upright
 
 Row = tuple[str, Sequence[np.ndarray]]  # a label, and a slice (x, y) for each column
 
@@ -20,7 +20,7 @@ Row = tuple[str, Sequence[np.ndarray]]  # a label, and a slice (x, y) for each c
 def draw_slice(axes: Axes, plane: np.ndarray, spacing: Sequence[float], **style: object) -> None:
     """An axial slice as radiologists see it: the front up, the subject's right on the left."""
     aspect = spacing[1] / spacing[0]
-    axes.imshow(plane.T[::-1, ::-1], aspect=aspect, **{"cmap": "gray", **style})  # type: ignore[arg-type]
+    axes.imshow(upright(plane, oriented=True), aspect=aspect, **{"cmap": "gray", **style})  # type: ignore[arg-type]
     axes.set(xticks=[], yticks=[])
 
 

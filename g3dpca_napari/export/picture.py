@@ -100,6 +100,10 @@ def contact_sheet(tiles: Sequence[Tile], frame: Frame, axis: int) -> np.ndarray:
         axes.set_axis_off()
         axes.text(0.5, 1.02, tile.title, size=8, **_on(axes), ha="center", parse_math=False)
     _mark_sides(figure.axes[0], frame, axis)
+    return pixels_of(figure)
+
+
+def pixels_of(figure: Figure) -> np.ndarray:
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     return np.array(canvas.buffer_rgba())[..., :3]

@@ -186,9 +186,10 @@ class CompareStep(Panel):
             self.beyond.value = f"Beyond ±{figure(state.threshold, 2)}"
 
     def _save_picture(self) -> None:
-        parent, limits = self.body.native, self.attachment.canvas.limits
+        parent = self.body.native
         path, kind = dialogs.destination_and_kind(parent, "Save a picture", "figure", PICTURES)
         if path:
+            limits = self.attachment.canvas.limits  # now, as a result may have come meanwhile
             save_picture(self.workspace, path, limits, all_planes=ALL_PLANES in kind)
 
     def _list_panels(self) -> None:

@@ -225,17 +225,9 @@ class ScansTab(Panel):
             return ""
         if (cohort := self.state.cohort) is None:
             return EMPTY
-        grid = [cohort.notes[2]] if cohort.cut else []
-        return " ".join(
-            [
-                *grid,
-                *(
-                    [f"{cohort.template} is unlike the other scans."]
-                    if cohort.better_template
-                    else []
-                ),
-            ]
-        )
+        _, _, on_the_grid, *_ = cohort.notes
+        odd = f"{cohort.template} is unlike the other scans." if cohort.better_template else ""
+        return f"{on_the_grid if cohort.cut else ''} {odd}".strip()
 
     @property
     def _better_template(self) -> str | None:
