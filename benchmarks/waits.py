@@ -18,6 +18,7 @@ from g3dpca_napari.progress import finish
 from g3dpca_napari.reporting.study import study_steps
 
 ROOT, RELEASE, BESIDE = Path(__file__).parents[1], "2d60580", "Release 0.2.0"
+OUT = "{out}"  # stands for each release's own folder
 
 
 def rows(data: Path) -> Rows:
@@ -27,16 +28,26 @@ def rows(data: Path) -> Rows:
         fileobj=io.BytesIO(subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT))
     ) as tar:
         tar.extractall(old)
-    times, sizes = [], []
-    for code in (ROOT, old):
-        out = Path(tempfile.mkdtemp())
-        run = partial(_command, code, out / "cache")
-        run("fit", brains, "-o", out / "model")
-        report = run("report", brains, "-o", out / "report.html")
-        times.append((report, run("apply", out / "model", brains, "-o", out / "results")))
-        sizes.append(sum(each.stat().st_size for each in (out / "results").glob("*.nii.gz")))
-    for name, ours, theirs in zip(("report", "apply"), *times, strict=True):
+    folders = {code: Path(tempfile.mkdtemp()) for code in (ROOT, old)}
+
+    def both(*arguments: object) -> list[float]:
+        return [
+            _command(code, out / "cache", *(str(each).replace(OUT, str(out)) for each in arguments))
+            for code, out in folders.items()
+        ]
+
+    both("fit", brains, "-o", f"{OUT}/model")
+    applying = "apply", f"{OUT}/model", brains, "-o", f"{OUT}/results", "--overwrite"
+    times = {
+        "apply": map(median, zip(*(both(*applying) for _ in range(3)), strict=True)),
+        "report": both("report", brains, "-o", f"{OUT}/report.html"),
+    }
+    for name, (ours, theirs) in times.items():
         yield f"`g3dpca {name}` on brains, in {ours:.0f} s", BESIDE, theirs / ours, "at least 2×"
+    sizes = [
+        sum(each.stat().st_size for each in (out / "results").glob("*.nii.gz"))
+        for out in folders.values()
+    ]
     yield (
         f"What `apply` writes, {sizes[0] / 1e6:.0f} MB",
         BESIDE,

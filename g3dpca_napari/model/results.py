@@ -162,22 +162,28 @@ class Writer:
         whole, step = _in_steps(rebuilt, coarsest)
         stop_if_abandoned()
         write_like_scan(self._path(name, "reconstruction"), whole, placement, step)
-        residual = np.multiply(whole, np.float32(step or 1), out=rebuilt)
-        np.subtract(raw, residual, out=residual)
-        residual *= modelled
+        residual, squares = rebuilt, 0.0
+        for plane, written, scanned, counts in zip(
+            residual.T, whole.T, raw.T, modelled.T, strict=True
+        ):
+            np.subtract(scanned, written * np.float32(step or 1), out=plane)
+            plane *= counts
+            squares += energy(plane)
         whole, step = _in_steps(residual, coarsest)
         stop_if_abandoned()
         write_like_scan(self._path(name, "residual"), whole, placement, step)
-        return math.sqrt(energy(residual) / max(1, int(np.count_nonzero(modelled))))
+        return math.sqrt(squares / max(1, int(np.count_nonzero(modelled))))
 
 
 def _in_steps(data: np.ndarray, coarsest: float) -> tuple[np.ndarray, float | None]:
     """As 16-bit numbers of some step, if that is fine enough. It more than halves the file."""
-    least = max(float(data.max()), -float(data.min())) / np.iinfo(np.int16).max
-    if not 0 < least <= coarsest / 2:
+    if not coarsest > 0:
         return data, None
     step = 2.0 ** math.floor(math.log2(coarsest))  # so that whole numbers stay exact
     whole = np.empty_like(data, np.int16)
     for plane, own in zip(whole.T, data.T, strict=True):  # so that it stays in the cache
-        plane[:] = np.rint(own * np.float32(1 / step))
+        least, greatest = float(own.min()) / step, float(own.max()) / step
+        if not max(-least, greatest) <= np.iinfo(np.int16).max:
+            return data, None
+        plane[:] = round(least) if least == greatest else np.rint(own * np.float32(1 / step))
     return whole, step

@@ -71,10 +71,9 @@ def resample(
         needed = source.box_around(span, margin)
         if needed is None:
             continue
-        block = np.asfortranarray(data[needed], dtype=np.float32)
-        if (filled := bounding_box(block != fill)) is None:
+        if (filled := bounding_box(data[needed] != np.float32(fill))) is None:
             continue
-        block = _smoothed(block, sigma)
+        block = _smoothed(np.asfortranarray(data[needed], dtype=np.float32), sigma)
         if is_warped:
             points -= np.array([each.start for each in needed[::-1]], np.float32).reshape(
                 3, 1, 1, 1
