@@ -8,6 +8,7 @@ import numpy as np
 from nibabel.affines import apply_affine
 
 from ..core.tensor import Box, bounding_box
+from .displacement import indices_in
 from .grid import Grid, box_between
 from .itk import array_of, image_of, single_threaded
 from .sampling import along_axes, linear, sample
@@ -57,10 +58,9 @@ def resample(
     result = np.zeros(target.shape, np.float32, order="F")  # which costs no pass over it
     if fill:
         result[:] = fill
-    for tile in _tiles(seen, source):
+    reach = target.box if is_warped else _reach(data, source, seen, fill, margin)
+    for tile in _tiles(seen, source, reach) if reach else ():
         stop_if_abandoned()
-        part = seen.cut(tile)
-        span = part.corners
         if is_warped:
             points = transform.indices(source, target.cut(tile))
             ends = np.array([points.min(axis=(1, 2, 3)), points.max(axis=(1, 2, 3))])
@@ -68,23 +68,30 @@ def resample(
             is_inside = _are_inside(points, ends, source.shape[::-1]).T
             if within is not None:
                 within[tile] = is_inside
-        needed = source.box_around(span, margin)
-        if needed is None:
-            continue
-        if (filled := bounding_box(data[needed] != np.float32(fill))) is None:
-            continue
-        block = _smoothed(np.asfortranarray(data[needed], dtype=np.float32), sigma)
-        if is_warped:
-            points -= np.array([each.start for each in needed[::-1]], np.float32).reshape(
-                3, 1, 1, 1
-            )
-            np.copyto(result[tile], sample(block.T, points, nearest).T, where=is_inside)
-        else:
-            own = source.cut(needed)
-            start, stop = np.transpose([(each.start, each.stop) for each in filled])
-            if box := part.box_around(own.cut(box_between(start - margin, stop + margin)).corners):
-                result[tile][box] = interpolate(block, own, part.cut(box), fill, nearest)
+            needed = source.box_around(span, margin)
+            if needed and (data[needed] != np.float32(fill)).any():
+                start = np.array([each.start for each in needed[::-1]], np.float32)
+                points -= start.reshape(3, 1, 1, 1)
+                values = sample(_smoothed(data[needed], sigma).T, points, nearest)
+                np.copyto(result[tile], values.T, where=is_inside)
+        elif box := _reach(data, source, seen.cut(tile), fill, margin):
+            part = seen.cut(tile).cut(box)
+            if needed := source.box_around(part.corners, margin):
+                block = _smoothed(data[needed], sigma)
+                result[tile][box] = interpolate(block, source.cut(needed), part, fill, nearest)
     return result
+
+
+def _reach(
+    data: np.ndarray, source: Grid, target: Grid, fill: float, margin: np.ndarray
+) -> Box | None:
+    """The box of `target` beyond which `data` has only `fill` to give."""
+    needed = source.box_around(target.corners, margin)
+    if needed is None or (filled := bounding_box(data[needed] != np.float32(fill))) is None:
+        return None
+    start, stop = np.transpose([(each.start, each.stop) for each in filled])
+    widened = source.cut(needed).cut(box_between(start - margin, stop + margin))
+    return target.box_around(widened.corners)
 
 
 def _are_inside(points: np.ndarray, ends: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -121,8 +128,14 @@ def interpolate(
     """`data` at the voxels of `target`, in one piece and with no smoothing."""
     to_data = np.linalg.inv(source.affine) @ target.affine
     is_parallel = np.abs(to_data[:3, :3] * (1 - np.eye(3))).max() < PARALLEL
-    if is_parallel and not nearest and math.isfinite(fill + data.sum()):  # products spread a NaN
-        return _axis_by_axis(data, to_data, target.shape, fill)
+    if not nearest and math.isfinite(fill + data.sum()):  # these two would spread a NaN
+        if is_parallel:
+            return _axis_by_axis(data, to_data, target.shape, fill)
+        points, corners = indices_in(source, target), source.indices(target.corners)[:, ::-1]
+        ends = np.array([corners.min(axis=0), corners.max(axis=0)])
+        values = sample(data.T, points)
+        np.copyto(values, np.float32(fill), where=~_are_inside(points, ends, data.T.shape))
+        return values.T
     import SimpleITK as sitk
 
     resampler = single_threaded(sitk.ResampleImageFilter())
@@ -181,6 +194,7 @@ def _smoothing(ratio: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def _smoothed(block: np.ndarray, sigma: np.ndarray) -> np.ndarray:
+    block = np.asfortranarray(block, dtype=np.float32)
     if not sigma.any():
         return block
     from scipy.ndimage import gaussian_filter
@@ -188,13 +202,14 @@ def _smoothed(block: np.ndarray, sigma: np.ndarray) -> np.ndarray:
     return gaussian_filter(block.T, sigma[::-1], mode="nearest", truncate=KERNEL_IN_SIGMAS).T
 
 
-def _tiles(grid: Grid, source: Grid) -> Iterator[Box]:
-    """Boxes that cover `grid`, each small both there and in the source."""
+def _tiles(grid: Grid, source: Grid, whole: Box) -> Iterator[Box]:
+    """Boxes that cover this one of `grid`, each small both there and in the source."""
+    first, shape = [each.start for each in whole], np.array(grid.cut(whole).shape)
     longest = np.full(3, TILE)
     if math.prod(source.shape) > (2 * TILE) ** 3:
         source_voxel = np.prod(source.spacing) ** (1 / 3)
         longest = np.clip(2 * TILE * source_voxel / grid.spacing, TILE // 6, TILE)
-    counts = np.ceil(grid.shape / longest).astype(int)
+    counts = np.ceil(shape / longest).astype(int)
     for position in product(*map(range, counts)):
-        start, stop = (np.add(position, end) * grid.shape // counts for end in (0, 1))
+        start, stop = (first + np.add(position, end) * shape // counts for end in (0, 1))
         yield box_between(start, stop)

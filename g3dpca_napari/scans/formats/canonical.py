@@ -13,7 +13,11 @@ def to_volume(
     stored: np.ndarray, affine: np.ndarray, header: Header, name: str, voxel_size: VoxelSize
 ) -> Volume:
     """Turn `stored`, which may be overwritten, by whole axes only: nothing is interpolated."""
-    turned = apply_orientation(stored, io_orientation(affine))
+    turn = io_orientation(affine)
+    if stored.flags.f_contiguous and stored.flags.writeable:
+        _flip_planes(stored, turn[:2, 1].astype(int))
+        turn[:2, 1] = 1
+    turned = apply_orientation(stored, turn)
     with np.errstate(over="ignore", invalid="ignore"):
         data = np.require(turned, np.float32, ["F_CONTIGUOUS", "WRITEABLE", "ENSUREARRAY"])
         nonfinite = 0
@@ -23,6 +27,12 @@ def to_volume(
             data[bad] = 0
     _, affine = ras_grid(stored.shape, affine, header.oriented, voxel_size)
     return Volume(data, affine, name, header.oriented, nonfinite, header.padding, header.remarks)
+
+
+def _flip_planes(stored: np.ndarray, signs: np.ndarray) -> None:
+    """In place, since fresh memory for a whole volume costs more than the copying does."""
+    for plane in stored.T if signs.min() < 0 else ():
+        plane[:] = plane[:: signs[1], :: signs[0]]
 
 
 def ras_grid(
