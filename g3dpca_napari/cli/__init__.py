@@ -1,5 +1,7 @@
 """The `g3dpca` command. It imports the heavy libraries only once a subcommand needs them."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -10,6 +12,7 @@ def main() -> None:
     from .commands import app
     from .terminal import say
 
+    atexit.register(gc.freeze)  # or Python would walk every library's objects before it exits
     if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it lacks most letters
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

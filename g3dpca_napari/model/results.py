@@ -180,10 +180,11 @@ def _in_steps(data: np.ndarray, coarsest: float) -> tuple[np.ndarray, float | No
     if not coarsest > 0:
         return data, None
     step = 2.0 ** math.floor(math.log2(coarsest))  # so that whole numbers stay exact
-    whole = np.empty_like(data, np.int16)
+    whole = np.zeros(data.shape, np.int16, order="F")
     for plane, own in zip(whole.T, data.T, strict=True):  # so that it stays in the cache
-        least, greatest = float(own.min()) / step, float(own.max()) / step
-        if not max(-least, greatest) <= np.iinfo(np.int16).max:
+        scaled = np.multiply(own, np.float32(1 / step))
+        if not (greatest := max(scaled.max(), -scaled.min())) <= np.iinfo(np.int16).max:
             return data, None
-        plane[:] = round(least) if least == greatest else np.rint(own * np.float32(1 / step))
+        if greatest:
+            plane[:] = np.rint(scaled, out=scaled)
     return whole, step

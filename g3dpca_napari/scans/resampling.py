@@ -15,8 +15,8 @@ from .sampling import along_axes, linear, sample
 from .transform import IDENTITY, Transform
 from .waiting import stop_if_abandoned
 
-# Tiles of about this many voxels a side stay in the processor's cache, let empty space be
-# skipped, and keep short the copies during which SimpleITK holds the interpreter's lock.
+# Tiles of about this many voxels a side stay in the processor's cache, and let empty space be
+# skipped.
 TILE = 72
 COARSER = 1.15  # below this ratio of voxel sizes, linear interpolation smooths enough
 KERNEL_IN_SIGMAS = 3.0
@@ -134,7 +134,8 @@ def interpolate(
         points, corners = indices_in(source, target), source.indices(target.corners)[:, ::-1]
         ends = np.array([corners.min(axis=0), corners.max(axis=0)])
         values = sample(data.T, points)
-        np.copyto(values, np.float32(fill), where=~_are_inside(points, ends, data.T.shape))
+        if not (is_inside := _are_inside(points, ends, data.T.shape)).all():
+            np.copyto(values, np.float32(fill), where=~is_inside)
         return values.T
     import SimpleITK as sitk
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,29 +13,36 @@ BATCH = 65_536  # points whose intermediate arrays stay in the processor's cache
 def sample(data: np.ndarray, points: np.ndarray, nearest: bool = False) -> np.ndarray:
     """`data`, whose last three axes are z, y and x, at indices (z, y, x) along the first axis.
 
-    Beyond an edge it has the edge's value. This is several times faster than SciPy or SimpleITK.
+    Beyond an edge it has the edge's value. This is faster than SciPy or SimpleITK.
     """
     shape = data.shape[-3:]
     channels = np.ascontiguousarray(data, np.float32).reshape(-1, math.prod(shape))
     flat = points.reshape(3, -1)
     strides = shape[1] * shape[2], shape[2], 1
     steps = [stride * (length > 1) for stride, length in zip(strides, shape, strict=True)]
-    last = np.array(shape, np.float32)[:, None] - 1
     result = np.empty((len(channels), flat.shape[1]), np.float32)
     for first in range(0, flat.shape[1], BATCH):
         batch = slice(first, first + BATCH)
-        parts = np.clip(flat[:, batch], 0, last, dtype=np.float32)
-        corner = np.rint(parts) if nearest else np.minimum(np.floor(parts), (last - 1).clip(0))
-        parts -= corner
-        z, y, x = corner.astype(np.int32)
+        split = map(partial(_whole_and_part, nearest), flat[:, batch], shape, strict=True)
+        (z, y, x), parts = zip(*split, strict=True)
         index = (z * strides[0] + y * strides[1] + x).astype(np.intp)
         for values, out in zip(channels, result, strict=True):
             out[batch] = _mixed(values, index, [] if nearest else steps, parts)
     return result.reshape(*data.shape[:-3], *points.shape[1:])
 
 
+def _whole_and_part(nearest: bool, along: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:
+    """An axis at a time, since numpy clips to one number twice as fast as to several."""
+    part = along.clip(0, length - 1, dtype=np.float32)
+    whole = np.rint(part) if nearest else np.floor(part)
+    if not nearest:
+        whole.clip(0, max(0, length - 2), out=whole)
+    part -= whole
+    return whole.astype(np.int32), part
+
+
 def _mixed(
-    values: np.ndarray, index: np.ndarray, steps: list[int], parts: np.ndarray
+    values: np.ndarray, index: np.ndarray, steps: list[int], parts: Sequence[np.ndarray]
 ) -> np.ndarray:
     if not steps:
         return values.take(index, mode="clip")
