@@ -26,7 +26,7 @@ def as_stack(source: Any) -> Stack:
         raise InputError(f"A model needs at least 2 volumes, but got {len(source)}. Add scans.")
     if hasattr(source, "persons"):
         return Stack.of_cohort(source)
-    if "dask.array" in sys.modules and isinstance(source, sys.modules["dask.array"].Array):
+    if is_instance_from(source, "dask.array", "Array"):
         from .cluster import ClusterStack
 
         _check_volume(source.shape[1:], source.dtype, 0)
@@ -40,6 +40,11 @@ def as_stack(source: Any) -> Stack:
                 "Put them on one grid with load_cohort."
             )
     return Stack(volumes, volumes[0].shape, np.result_type(*{each.dtype for each in volumes}))
+
+
+def is_instance_from(value: object, library: str, name: str) -> bool:
+    """Without importing the library, which may be absent or half imported by another thread."""
+    return isinstance(value, getattr(sys.modules.get(library), name, ()))
 
 
 def _check_volume(shape: tuple[int, ...], dtype: np.dtype, index: int) -> None:

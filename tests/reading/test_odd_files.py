@@ -2,7 +2,9 @@
 
 import gzip
 import shutil
+import sys
 from pathlib import Path
+from types import ModuleType
 
 import nibabel as nib
 import numpy as np
@@ -12,7 +14,7 @@ import SimpleITK as sitk
 from pydicom.uid import generate_uid
 from scan_files import listed, save_dicom, voxels
 
-from g3dpca_napari import InputError, load_cohort, read_volume
+from g3dpca_napari import InputError, fit, load_cohort, read_volume
 
 NIBABELS = Path(nib.__file__).parent / "tests" / "data"
 
@@ -197,3 +199,10 @@ def test_an_enhanced_file_s_echoes_and_phase_are_kinds(tmp_path):
     for n, kind in enumerate(["MR", "MR phase", "MR echo 2", "MR echo 2 phase"]):
         [scan] = listing.of_kind(kind)
         np.testing.assert_array_equal(scan.read().data, (n + 1) * voxels(n))
+
+
+def test_libraries_that_another_thread_is_still_importing_do_no_harm(scans, monkeypatch):
+    for name in ("pandas", "dask.array"):
+        monkeypatch.setitem(sys.modules, name, ModuleType(name))
+    cohort = load_cohort(scans, align="none")
+    assert fit(list(cohort), (2, 2, 2)).shape == cohort.shape

@@ -1,12 +1,12 @@
 """The table of scans as the user sees it, and loading one as it stands."""
 
 import os
-import sys
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ...core.inputs import is_instance_from
 from ...errors import InputError
 from ...progress import Steps
 from ...tables import SUFFIXES
@@ -33,7 +33,7 @@ COLUMNS = ("scan", "name", "kind", "person", "skipped", "series", "index")
 def is_table(source: Any) -> bool:
     if isinstance(source, str | os.PathLike):
         return Path(source).suffix.lower() in SUFFIXES
-    return "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame)
+    return is_instance_from(source, "pandas", "DataFrame")
 
 
 def table_of(listing: Listing) -> pd.DataFrame:
