@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -32,6 +32,7 @@ PARTS = {
     "model": ("reconstruction", "residual", "prepared"),
 }
 ROUNDING = 1 / 64  # of the RMSE, as the coarsest step in a file. That adds 0.001 % to the RMSE.
+SLAB_VOXELS = 400_000  # which stay in the processor's cache from one operation to the next
 # Who is who does not matter here, and the model has its own measure of what is unusual.
 UNSAID = (Code.REPEAT, Code.LIKENESS, Code.UNUSUAL)
 
@@ -85,8 +86,8 @@ class Writer:
         placement, grid = subject.placement, self.preparation.grid
         core = self.model.transform(volume)
         reconstruction = self.model.inverse_transform(core)
-        planes = zip(volume.T, reconstruction.T, strict=True)  # which stay in the cache
-        rmse, scan_rmse = math.sqrt(sum(energy(a - b) for a, b in planes) / volume.size), math.nan
+        squares = sum(energy(a - b) for a, b in _slabs(volume, reconstruction))
+        rmse, scan_rmse = math.sqrt(squares / volume.size), math.nan
         back = placement.transform.inverse if self.space == "scan" else None
         if back:
             with blamed_on_scan(name):
@@ -163,12 +164,11 @@ class Writer:
         stop_if_abandoned()
         write_like_scan(self._path(name, "reconstruction"), whole, placement, step)
         residual, squares = rebuilt, 0.0
-        for plane, written, scanned, counts in zip(
-            residual.T, whole.T, raw.T, modelled.T, strict=True
-        ):
-            np.subtract(scanned, written * np.float32(step or 1), out=plane)
-            plane *= counts
-            squares += energy(plane)
+        for slab, written, scanned, counts in _slabs(residual, whole, raw, modelled):
+            np.multiply(written, np.float32(step or 1), out=slab)
+            np.subtract(scanned, slab, out=slab)
+            slab *= counts
+            squares += energy(slab)
         whole, step = _in_steps(residual, coarsest)
         stop_if_abandoned()
         write_like_scan(self._path(name, "residual"), whole, placement, step)
@@ -180,11 +180,18 @@ def _in_steps(data: np.ndarray, coarsest: float) -> tuple[np.ndarray, float | No
     if not coarsest > 0:
         return data, None
     step = 2.0 ** math.floor(math.log2(coarsest))  # so that whole numbers stay exact
-    whole = np.zeros(data.shape, np.int16, order="F")
-    for plane, own in zip(whole.T, data.T, strict=True):  # so that it stays in the cache
-        scaled = np.multiply(own, np.float32(1 / step))
-        if not (greatest := max(scaled.max(), -scaled.min())) <= np.iinfo(np.int16).max:
+    whole = np.empty_like(data, np.int16)
+    for slab, own in _slabs(whole, data):
+        scaled = own * np.float32(1 / step)
+        if not max(scaled.max(), -scaled.min()) <= np.iinfo(np.int16).max:
             return data, None
-        if greatest:
-            plane[:] = np.rint(scaled, out=scaled)
+        slab[:] = np.rint(scaled, out=scaled)
     return whole, step
+
+
+def _slabs(*volumes: np.ndarray) -> Iterator[list[np.ndarray]]:
+    """The same few planes of each volume in turn."""
+    width, depth, planes = volumes[0].shape
+    step = max(1, SLAB_VOXELS // (width * depth))
+    for first in range(0, planes, step):
+        yield [each[..., first : first + step] for each in volumes]

@@ -17,7 +17,7 @@ from .waiting import stop_if_abandoned
 
 # Tiles of about this many voxels a side stay in the processor's cache, and let empty space be
 # skipped.
-TILE = 72
+TILE = 96
 COARSER = 1.15  # below this ratio of voxel sizes, linear interpolation smooths enough
 KERNEL_IN_SIGMAS = 3.0
 PARALLEL = 1e-9  # voxels sideways for each voxel along an axis, which is only rounding

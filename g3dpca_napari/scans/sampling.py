@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-BATCH = 65_536  # points whose intermediate arrays stay in the processor's cache
+BATCH = 131_072  # points: more would leave the processor's cache, and fewer hold up other threads
 
 
 def sample(data: np.ndarray, points: np.ndarray, nearest: bool = False) -> np.ndarray:
