@@ -64,6 +64,14 @@ def test_a_change_of_grid_and_of_panels_can_be_interrupted_anywhere(window, mark
         workspace.show(baseline=None)
 
 
+def test_under_a_resting_mouse_the_status_is_of_the_new_layers(window, marked):
+    viewer = window.viewer
+    viewer.mouse_over_canvas, viewer.cursor.viewbox = True, (0, 0)
+    window.workspace.load(marked, **AS_STORED, then_fit=True)
+    window.settle().qtbot.wait(250)
+    assert viewer.status["layer_name"] == "Original" and "nan" not in viewer.status["value"]
+
+
 def test_the_user_s_selection_survives_the_adding_of_layers(window, marked):
     mine = [window.viewer.add_image(np.ones((9, 9)), units=("mm",) * 2) for _ in range(2)]
     window.viewer.layers.select_all()

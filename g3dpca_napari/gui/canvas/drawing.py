@@ -131,6 +131,8 @@ class Drawing:
         self.is_behind = False
         # napari's first frame of new panels is zoomed far in.
         self._transition.then(self._follow_layout, self._transition.draw_unseen)
+        cursor = self._viewer.cursor  # or napari's status bar would still tell of a blank layer
+        self._transition.then(lambda: cursor.events.position(value=cursor.position))
         if self._workspace.state.covered:  # the user's own layer came in between
             self.scene, self._space = Scene(()), None
         else:
