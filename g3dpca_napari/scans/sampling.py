@@ -32,7 +32,7 @@ def sample(data: np.ndarray, points: np.ndarray, nearest: bool = False) -> np.nd
 
 
 def _whole_and_part(nearest: bool, along: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:
-    """An axis at a time, since numpy clips to one number twice as fast as to several."""
+    """An axis at a time, since numpy clips to one number faster than to several."""
     part = along.clip(0, length - 1, dtype=np.float32)
     whole = np.rint(part) if nearest else np.floor(part)
     if not nearest:

@@ -31,7 +31,9 @@ class Drawing:
         self.is_behind = False  # whether the layers do not yet hold the workspace's scene
         self._transition = Transition(widget, self._next_step)
         self._laid_out = QTimer(widget, singleShot=True, interval=LAYOUT_MS)
-        self._laid_out.timeout.connect(lambda: None if self.is_changing else self._follow_layout())
+        self._laid_out.timeout.connect(
+            lambda: self.follow_layout_soon() if self.is_changing else self._follow_layout()
+        )
         self._next_letter = QTimer(widget, singleShot=True, interval=BREAK_MS)
         self._next_letter.timeout.connect(self.draw_letters_early)
 
