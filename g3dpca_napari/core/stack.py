@@ -10,6 +10,7 @@ import numpy as np
 from ..errors import InputError
 from ..parallel import CORES, map_in_threads
 from ..progress import Progress, Steps
+from .tensor import slabs
 
 type PerVolume[T] = Callable[[int, np.ndarray], T]
 Arrays = tuple[np.ndarray, ...]
@@ -76,10 +77,7 @@ class Stack:
 
     def slabs(self, voxels: int) -> list[Slab]:
         """Cuts of about this many voxels, across the axis that is slowest in memory."""
-        axis = len(self.shape) - 1 if self.order == "F" else 0
-        step = max(1, voxels * self.shape[axis] // self.voxels)
-        starts = range(0, self.shape[axis], step)
-        return [(*[slice(None)] * axis, slice(start, start + step)) for start in starts]
+        return slabs(self.shape, voxels, len(self.shape) - 1 if self.order == "F" else 0)
 
     def map_slabs[T](
         self, function: PerSlab[T], slabs: Sequence[Slab], subjects: Sequence[int]

@@ -95,6 +95,13 @@ def bounding_box(mask: np.ndarray) -> Box | None:
     return tuple(slices)
 
 
+def slabs(shape: Sequence[int], voxels: int, axis: int) -> list[Box]:
+    """Cuts of about this many voxels across `axis`."""
+    step = max(1, voxels * shape[axis] // prod(shape))
+    starts = range(0, shape[axis], step)
+    return [(*[slice(None)] * axis, slice(start, start + step)) for start in starts]
+
+
 def centre(volume: np.ndarray, mean: np.ndarray) -> np.ndarray:
     """`volume - mean` in float32, rounded only after a large offset has gone."""
     return np.subtract(volume, mean, out=np.empty_like(mean, np.float32), casting="unsafe")

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.tensor import energy
+from ..core.tensor import energy, slabs
 from ..scans import (
     Code,
     Placement,
@@ -191,7 +191,5 @@ def _in_steps(data: np.ndarray, coarsest: float) -> tuple[np.ndarray, float | No
 
 def _slabs(*volumes: np.ndarray) -> Iterator[list[np.ndarray]]:
     """The same few planes of each volume in turn."""
-    width, depth, planes = volumes[0].shape
-    step = max(1, SLAB_VOXELS // (width * depth))
-    for first in range(0, planes, step):
-        yield [each[..., first : first + step] for each in volumes]
+    for slab in slabs(volumes[0].shape, SLAB_VOXELS, axis=2):
+        yield [each[slab] for each in volumes]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from nibabel.affines import apply_affine, voxel_sizes
+from nibabel.affines import apply_affine, from_matvec, voxel_sizes
 from numpy.typing import ArrayLike
 
 from ..core.tensor import Box
@@ -14,7 +14,6 @@ from .volume import Volume
 # Headers round to float32 or to a few decimals, so equal grids agree only this far, in voxels.
 HEADER_ROUNDING = 0.01
 LEAST_SIDE = 4  # voxels along every axis of a coarser copy
-_CORNERS = np.array(list(product((0, 1), repeat=3)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +53,7 @@ class Grid:
     @property
     def corners(self) -> np.ndarray:
         """The centres of the eight corner voxels, in mm."""
-        return (_CORNERS * np.subtract(self.shape, 1)) @ self.affine[:3, :3].T + self.affine[:3, 3]
+        return apply_affine(self.affine, list(product(*((0, size - 1) for size in self.shape))))
 
     @property
     def box(self) -> Box:
@@ -124,9 +123,7 @@ class Grid:
 
 def shift(offset: ArrayLike) -> np.ndarray:
     """The 4×4 transform that adds `offset`."""
-    matrix = np.eye(4)
-    matrix[:3, 3] = offset
-    return matrix
+    return from_matvec(np.eye(3), offset)
 
 
 def box_between(start: ArrayLike, stop: ArrayLike) -> Box:
